@@ -1,0 +1,1 @@
+"""Plans, exposure limits and the sequencer that runs a scan."""

@@ -1,0 +1,107 @@
+"""The state of the rig and of a scan, as the instrument publishes it and the API serves it."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from ringscan_acquisition.phases import Outcome, Phase
+from ringscan_acquisition.plans import Plan
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+
+class BeamAssumptions(Frozen):
+    wavelength_nm: int
+    pulses: int
+    fluence_mj_cm2: float = Field(description="The highest peak fluence of any of its pulses.")
+    beam_diameter_mm: float
+    peak_to_mean: float
+    meter_uncertainty: float
+    calibrated_on: str
+
+
+class ExposureReport(Frozen):
+    """Skin exposure as a share of the ANSI Z136.1 skin limit, which is 1."""
+
+    basis: Literal["planned", "measured"] = Field(
+        description="`planned` counts every planned pulse; `measured` those that were fired."
+    )
+    worst_ratio: float = Field(description="Of this scan's pulses, as the meters read them.")
+    window_s: float = Field(description="The length of the window that gives `worst_ratio`.")
+    upper_ratio: float = Field(
+        description="With the meters' uncertainty and earlier scans added. This one is enforced."
+    )
+    pulses: int
+    unmeasured_pulses: int = Field(0, description="Counted at the laser's maximum energy.")
+    beams: tuple[BeamAssumptions, ...]
+    summary: str
+
+
+class Fault(Frozen):
+    id: str = Field(description="The same for as long as this fault stays latched.")
+    device: str | None
+    cause: str
+    remedy: str
+    latched_utc: AwareDatetime
+
+
+class DeviceStatus(Frozen):
+    role: str
+    driver: str
+    connected: bool
+    identity: str | None
+    problem: str | None
+
+
+class RigStatus(Frozen):
+    name: str
+    state: Literal["standby", "busy", "fault"]
+    simulated: bool
+    fault: Fault | None
+    starting: bool = Field(description="Making safe and recovering scans after a start-up.")
+    light_possible: bool = Field(
+        description="False only while the rig is confirmed dark: Q-switches off, shutter closed."
+    )
+    lamps: Literal["off", "warming", "warm"]
+    warm_in_s: float | None
+    shutter_open: bool | None = Field(description="Null when it is not known.")
+    open_interlocks: tuple[str, ...] | None = Field(description="Null when they are not known.")
+    water_temperature_c: float | None
+    z_mm: float | None
+    free_disk_bytes: int | None
+    devices: dict[str, DeviceStatus]
+
+
+class PrepareCheck(Frozen):
+    name: str
+    state: Literal["waiting", "running", "passed", "failed"]
+    detail: str | None = None
+
+
+class ScanStatus(Frozen):
+    id: str
+    plan: Plan
+    path: str
+    simulated: bool
+    operator: str
+    started_utc: AwareDatetime = Field(description="When the scan was asked for.")
+    phase: Phase
+    outcome: Outcome | None
+    reason: str | None = Field(description="Why it did not complete, and what to do.")
+    frames: int = Field(description="Stored so far.")
+    frames_planned: int
+    exposure: ExposureReport | None
+    ready_expires_in_s: float | None = None
+    countdown_left_s: float | None = None
+    acquiring_left_s: float | None = None
+    prepare_checks: tuple[PrepareCheck, ...] = ()
+    energy_mj: dict[int, float] = Field({}, description="The newest pulse, by wavelength.")
+    warnings: tuple[str, ...] = ()
+
+
+class Snapshot(Frozen):
+    seq: int
+    rig: RigStatus
+    scan: ScanStatus | None = Field(description="The running scan, or else the last one.")

@@ -1,0 +1,1 @@
+"""The REST service, and the supervisor of the instrument process."""

@@ -1,0 +1,1 @@
+"""Device roles, and the drivers that fill them."""

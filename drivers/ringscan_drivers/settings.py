@@ -1,0 +1,77 @@
+"""Each device's table in the rig file."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _upper(value: object) -> object:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(_lower)
+Name = Annotated[str, AnyCase, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+Output = Annotated[int, Field(ge=1, le=8)]
+
+
+class Table(BaseModel):
+    # Strict, so that `true` or "1,600" is never taken for a number.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
+
+
+class DeviceSettings(Table):
+    name: Name
+    driver: Name
+    address: str | None = Field(None, min_length=1, max_length=200)
+    baud: int | None = Field(None, gt=0)
+
+
+class LaserSettings(DeviceSettings):
+    wavelength_nm: int = Field(ge=400, lt=1400)
+    rate_hz: float = Field(ge=1, le=100)
+    delay_ms: float = Field(0, ge=0)
+    lamp_output: Output
+    q_switch_output: Output
+    q_switch_delay_us: float = Field(ge=1, le=999)
+
+
+class StageSettings(DeviceSettings):
+    name: Name = "stage"
+    device_number: int = Field(1, ge=1, le=99)
+    axis: int = Field(1, ge=1, le=9)
+    lead_mm: float = Field(10, gt=0)
+    steps_per_turn: int = Field(200, gt=0)
+    home_z_mm: float = -5
+    min_z_mm: float = -5
+    max_z_mm: float = 45
+    max_speed_mm_s: float = Field(40, gt=0)
+    acceleration_mm_s2: float = Field(500, gt=0)
+    z_tolerance_mm: float = Field(0.25, gt=0)
+
+
+class PulseGeneratorSettings(DeviceSettings):
+    name: Name = "pulse_generator"
+    digitiser_output: Output = 7
+    trigger_width_us: float = Field(10, gt=0, le=1000)
+
+
+class ShutterSettings(DeviceSettings):
+    name: Name = "shutter"
+
+
+class ThermometerSettings(DeviceSettings):
+    name: Name = "thermometer"
+    input: Annotated[
+        Literal["A", "B", "C1", "C2", "C3", "C4", "C5", "D1", "D2", "D3", "D4", "D5"],
+        BeforeValidator(_upper),
+    ] = "A"
+
+
+class DigitiserSettings(DeviceSettings):
+    channels: int = Field(128, ge=1, le=4096)
+    elements: list[int] | None = None
+    """The ring element on each channel. By default units fill the ring in the order listed."""

@@ -1,0 +1,1 @@
+"""Reconstruction, pictures and scan checks."""

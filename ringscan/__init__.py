@@ -1,0 +1,1 @@
+"""Control and acquisition for panoramic breast photoacoustic CT."""

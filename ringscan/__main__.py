@@ -1,0 +1,3 @@
+from ringscan.cli import main
+
+main()

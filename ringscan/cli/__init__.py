@@ -1,0 +1,55 @@
+"""The `ringscan` command. Each subcommand is the `command` function of one module, imported only
+when it runs, so that `ringscan stop` never waits for NumPy."""
+
+import importlib
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+COMMANDS: dict[str, tuple[str, str]] = {
+    "demo": ("demo", "Run one whole scan on the simulated bench."),
+    "serve": ("serve", "Run the service."),
+    "simulate": ("simulate", "Run the simulated bench alone."),
+    "scan": ("scan", "Take a breath-hold volume scan."),
+    "timelapse": ("timelapse", "Take a time-lapse at one height."),
+    "status": ("status", "Show the rig and its current scan."),
+    "abort": ("abort", "End the current scan."),
+    "stop": ("stop", "Stop everything and latch a fault."),
+    "reset": ("reset", "Clear a latched fault."),
+    "list": ("list_scans", "List scans, newest first."),
+    "exposure": ("exposure", "Compute the skin limit, or check a train of pulses against it."),
+    "verify": ("verify", "Check a scan's checksums, counts and exposure."),
+}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Tracebacks must not show locals: one of them may be a token.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name, (module, summary) in COMMANDS.items():
+        command = _listed_only
+        if name in arguments[:2]:
+            command = importlib.import_module(f"{__name__}.{module}").command
+        app.command(name, short_help=summary)(command)
+    app(arguments, prog_name="ringscan")
+
+
+def _listed_only() -> None:
+    """Stands in the help for a command that is not being run."""
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(version("ringscan"))
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Control and acquisition for panoramic breast photoacoustic CT. For research use only."""

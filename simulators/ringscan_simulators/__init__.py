@@ -1,0 +1,1 @@
+"""A simulated rig whose devices speak their real wire protocols."""

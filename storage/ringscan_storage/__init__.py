@@ -1,0 +1,1 @@
+"""Scans on disk: writing, reading, recovering and verifying them."""
