@@ -1,0 +1,97 @@
+"""Chunks as Zarr's codecs encode them: little-endian bytes, Blosc for a frame, then CRC-32C.
+
+zarr-python is not used here. It never calls fsync, it reads a missing chunk as the fill value, and
+it runs a thread of its own.
+"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import google_crc32c
+import numpy as np
+from numcodecs import blosc
+from numpy.typing import NDArray
+
+from ringscan_storage.files import make_folder, write_file
+from ringscan_storage.layout import SIGNAL, ScanError
+
+BLOSC_LEVEL = 5
+_CHECKSUM_OF_SEALED = 0x48674BC7  # Of any bytes followed by their own CRC-32C.
+
+blosc.use_threads = False  # Its pool would compete with the instrument's threads.
+
+
+def checksum(content: bytes) -> int:
+    return int(google_crc32c.value(content))
+
+
+def sealed(content: bytes) -> bytes:
+    return content + checksum(content).to_bytes(4, "little")
+
+
+def is_intact(chunk: bytes) -> bool:
+    return len(chunk) > 4 and checksum(chunk) == _CHECKSUM_OF_SEALED
+
+
+def stored_checksum(chunk: bytes) -> int:
+    return int.from_bytes(chunk[-4:], "little")
+
+
+def read_chunk(path: Path, what: str) -> bytes:
+    try:
+        chunk = path.read_bytes()
+    except FileNotFoundError:
+        raise ScanError(f"{what} is missing: there is no file {path}.") from None
+    except OSError as error:
+        raise ScanError(f"{what} cannot be read: {error}.") from error
+    if not is_intact(chunk):
+        raise ScanError(f"{what} is damaged: {path} fails its checksum.")
+    return chunk
+
+
+def frames_folder(scan: Path) -> Path:
+    return scan.joinpath(SIGNAL, "c")
+
+
+def frame_folder(scan: Path, frame: int) -> Path:
+    return scan.joinpath(SIGNAL, "c", str(frame))
+
+
+def frame_path(scan: Path, frame: int) -> Path:
+    return scan.joinpath(SIGNAL, "c", str(frame), "0", "0")
+
+
+def frames_with_a_folder(scan: Path) -> list[int]:
+    with os.scandir(frames_folder(scan)) as entries:
+        return sorted(int(entry.name) for entry in entries if entry.name.isdecimal())
+
+
+def place_for_frame(scan: Path, frame: int) -> Path:
+    path = frame_path(scan, frame)
+    make_folder(path.parent.parent)
+    make_folder(path.parent)
+    return path
+
+
+def write_frame(scan: Path, frame: int, signal: NDArray[Any]) -> int:
+    """Returns the chunk's checksum."""
+    packed = blosc.compress(signal, b"lz4", BLOSC_LEVEL, blosc.BITSHUFFLE)
+    crc32c = checksum(packed)
+    write_file(place_for_frame(scan, frame), packed, crc32c.to_bytes(4, "little"))
+    return crc32c
+
+
+def decode_frame(
+    chunk: bytes, shape: tuple[int, ...], dtype: np.dtype[Any], what: str
+) -> NDArray[Any]:
+    signal = np.empty(shape, dtype)
+    # Blosc trusts the two sizes in its header, and would leave a larger buffer partly unwritten.
+    unpacked, packed = (int.from_bytes(chunk[at : at + 4], "little") for at in (4, 12))
+    if (unpacked, packed) != (signal.nbytes, len(chunk) - 4):
+        raise ScanError(f"{what} does not hold {shape[0]} × {shape[1]} samples of {dtype}.")
+    try:
+        blosc.decompress(memoryview(chunk)[:-4], signal)
+    except RuntimeError as error:
+        raise ScanError(f"{what} cannot be decompressed: {error}.") from error
+    return signal

@@ -1,0 +1,134 @@
+"""The zarr.json documents of a scan and of its arrays."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ringscan_storage.chunks import BLOSC_LEVEL, checksum
+from ringscan_storage.files import replace_file
+from ringscan_storage.layout import FORMAT_VERSION, METADATA, Column, ScanError
+
+Document = dict[str, Any]
+
+ATTRIBUTES_CHECKSUM = "attributes_crc32c"
+_MAX_DOCUMENT_BYTES = 16_000_000
+
+
+def signal_document(shape: Sequence[int], dtype: np.dtype[Any]) -> Document:
+    blosc = {
+        "typesize": dtype.itemsize,
+        "cname": "lz4",
+        "clevel": BLOSC_LEVEL,
+        "shuffle": "bitshuffle",
+        "blocksize": 0,
+    }
+    return _array_document(
+        dict(zip(("frame", "element", "sample"), shape, strict=True)),
+        [1, *shape[1:]],
+        dtype,
+        {"units": "1", "long_name": "raw signal"},
+        [{"name": "blosc", "configuration": blosc}],
+    )
+
+
+def column_document(column: Column, dimension: str, length: int) -> Document:
+    attributes = {"units": column.units, "long_name": column.long_name}
+    chunk_shape = [max(length, 1)]
+    return _array_document({dimension: length}, chunk_shape, np.dtype(column.dtype), attributes, [])
+
+
+def group_document(
+    attributes: Mapping[str, Any], members: Mapping[str, Document] | None = None
+) -> Document:
+    document: Document = {"zarr_format": 3, "node_type": "group", "attributes": dict(attributes)}
+    if members is not None:
+        consolidated = {"kind": "inline", "must_understand": False, "metadata": dict(members)}
+        document["consolidated_metadata"] = consolidated
+    return document
+
+
+def encoded(document: Document) -> bytes:
+    return json.dumps(document, allow_nan=False).encode()
+
+
+def attributes_checksum(attributes: Mapping[str, Any]) -> int:
+    others = {key: value for key, value in attributes.items() if key != ATTRIBUTES_CHECKSUM}
+    return checksum(json.dumps(others, sort_keys=True).encode())
+
+
+def write_root(
+    scan: Path, attributes: Mapping[str, Any], members: Mapping[str, Document] | None = None
+) -> None:
+    # JSON has no NaN, and other readers reject one: a number that is not known becomes null.
+    plain = json.loads(json.dumps(dict(attributes)), parse_constant=lambda _: None)
+    plain[ATTRIBUTES_CHECKSUM] = attributes_checksum(plain)
+    replace_file(scan / METADATA, encoded(group_document(plain, members)))
+
+
+def read_root(scan: Path) -> Document:
+    if not scan.is_dir():
+        raise ScanError(f"{scan} is not a scan: there is no such folder.")
+    if not (scan / METADATA).exists():
+        raise ScanError(f"{scan} is not a scan: it has no {METADATA}. Scans are named *.zarr.")
+    root = read_document(scan)
+    attributes = root.get("attributes")
+    version = attributes.get("format_version") if isinstance(attributes, dict) else None
+    if type(version) is not int or version < 1:
+        raise ScanError(f"{scan} is Zarr data but not a scan: it has no valid format_version.")
+    if version > FORMAT_VERSION:
+        raise ScanError(
+            f"{scan} is in format {version}, and this ringscan reads up to format "
+            f"{FORMAT_VERSION}. Upgrade ringscan."
+        )
+    return root
+
+
+def read_document(folder: Path) -> Document:
+    path = folder / METADATA
+    try:
+        if path.stat().st_size > _MAX_DOCUMENT_BYTES:
+            raise ValueError(f"it is over {_MAX_DOCUMENT_BYTES // 10**6} MB")
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise ScanError(f"{path} cannot be read: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise ScanError(f"{path} is damaged: {error}.") from error
+    if not isinstance(document, dict):
+        raise ScanError(f"{path} is damaged: it is not a JSON object.")
+    return document
+
+
+def _array_document(
+    sizes: Mapping[str, int],
+    chunk_shape: list[int],
+    dtype: np.dtype[Any],
+    attributes: Mapping[str, str],
+    compressors: list[Document],
+) -> Document:
+    as_bytes: Document = {"name": "bytes"}
+    if dtype.itemsize > 1:
+        as_bytes["configuration"] = {"endian": "little"}
+    return {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": list(sizes.values()),
+        "dimension_names": list(sizes),
+        "data_type": dtype.name,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk_shape}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+        "fill_value": _fill_value(dtype),
+        "codecs": [as_bytes, *compressors, {"name": "crc32c"}],
+        "attributes": dict(attributes),
+    }
+
+
+def _fill_value(dtype: np.dtype[Any]) -> int | str:
+    """What other readers give for a missing chunk, so the least likely to pass for data."""
+    if dtype.kind == "b":
+        return False
+    if dtype.kind == "f":
+        return "NaN"
+    return int(np.iinfo(dtype).min if dtype.kind == "i" else np.iinfo(dtype).max)
