@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from datetime import date
+from itertools import combinations
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -201,6 +202,22 @@ class Rig(Table):
             if wired[element] != 1:
                 raise ValueError(
                     f"digitisers.elements puts element {element} on {wired[element]} channels"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _each_pulse_has_its_own_frame(self) -> Self:
+        record_ms = (
+            self.sampling.first_sample_us / 1e3
+            + 1e3 * self.sampling.samples / self.sampling.sample_rate_hz
+        )
+        needed_ms = max(record_ms, 1)
+        for (m, first), (n, second) in combinations(enumerate(self.lasers), 2):
+            step_ms = 1e3 / max(first.rate_hz, second.rate_hz)
+            if abs(math.remainder(first.delay_ms - second.delay_ms, step_ms)) < needed_ms:
+                raise ValueError(
+                    f"lasers[{n}].delay_ms puts its pulses within {needed_ms:g} ms of "
+                    f"lasers[{m}]'s, so one frame would hold both"
                 )
         return self
 

@@ -17,3 +17,7 @@ class LinkError(DeviceError):
 
     def __init__(self, cause: str, remedy: str = CHECK_THE_CABLE) -> None:
         super().__init__(cause, remedy)
+
+
+class Unanswered(LinkError):
+    """A command that must not be repeated got no usable reply. It may or may not have run."""

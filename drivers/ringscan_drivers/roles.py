@@ -106,6 +106,9 @@ class PulseGenerator(Device, Protocol):
     def fire(self) -> Firing:
         """Start the armed burst, and the lamps with it. Never repeated, whatever goes wrong."""
 
+    def disarm(self) -> None:
+        """Disable the burst, and leave the lamps as they are."""
+
     def stop(self) -> None:
         """End every trigger, then disable the burst. Safe in any state, and safe to repeat."""
 
@@ -167,8 +170,10 @@ class Block:
 
     trigger_count: int
     """1 for the first trigger that this unit saw after it was armed."""
+    unit_clock_s: float
+    """The trigger on the unit's own clock, which gives exact intervals."""
     trigger_time_s: float
-    """Intervals between a unit's blocks are exact; their common offset is good to about 2 ms."""
+    """The same moment on the runtime's clock: never early, and late by a millisecond or so."""
     samples: NDArray[np.int16]
     """Channel by sample."""
 

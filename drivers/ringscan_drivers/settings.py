@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from ringscan_drivers.links import Port
+
 
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
@@ -28,6 +30,11 @@ class DeviceSettings(Table):
     driver: Name
     address: str | None = Field(None, min_length=1, max_length=200)
     baud: int | None = Field(None, gt=0)
+
+    def port(self, transport: Literal["serial", "visa", "tcp"], default_baud: int = 9600) -> Port:
+        if self.address is None:
+            raise ValueError(f"address is missing; the {self.driver} driver needs one")
+        return Port(transport, self.address, self.baud or default_baud)
 
 
 class LaserSettings(DeviceSettings):

@@ -1,0 +1,148 @@
+"""Whether a rig can run a plan, and whether its light stays within the skin limit."""
+
+import math
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from ringscan_acquisition.exposure import EMPTY, HISTORY_S, Train, assess, within_limit
+from ringscan_acquisition.exposure_report import describe_window, exposure_report
+from ringscan_acquisition.messages import Refusal
+from ringscan_acquisition.plans import Plan
+from ringscan_acquisition.refusal import Refused
+from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.schedule import Schedule
+from ringscan_acquisition.status import ExposureReport, Frozen
+from ringscan_acquisition.sweep import plan_sweep
+
+PLAN_LIMIT = 0.99
+"""A clock that runs a little fast puts one more pulse in the worst window, so keep 1 % back."""
+
+# A steady train repeats itself, so every window that can occur has done so by this time.
+_STEADY_AFTER_S = HISTORY_S + 2
+
+
+class PlanEstimate(Frozen):
+    plan: Plan = Field(description="With its defaults filled in.")
+    frames: int
+    bytes: int = Field(description="Raw, before compression.")
+    z_step_mm: dict[int, float] = Field(description="Between frames, by wavelength.")
+    exposure: ExposureReport
+    refusal: Refusal | None = Field(description="Set if the plan is over the exposure limit.")
+
+
+def estimate_plan(rig: Rig, plan: Plan) -> PlanEstimate:
+    """A dry run at the lasers' set energies. Raises Refused for a plan that the rig cannot run."""
+    plan = plan.model_copy(update={"gain_db": gain_db(rig, plan)})
+    schedule = plan_schedule(rig, plan)
+    speed_mm_s = abs(plan_sweep(rig.stage, plan).velocity_mm_s)
+    report, refusal = check_exposure(rig, plan, [laser.energy_mj for laser in rig.lasers])
+    return PlanEstimate(
+        plan=plan,
+        frames=len(schedule),
+        bytes=len(schedule) * rig.frame_bytes,
+        z_step_mm={
+            rig.lasers[n].wavelength_nm: speed_mm_s / rig.lasers[n].rate_hz for n in schedule.used
+        },
+        exposure=report,
+        refusal=refusal,
+    )
+
+
+def gain_db(rig: Rig, plan: Plan) -> float:
+    sampling = rig.sampling
+    gain = sampling.gain_db if plan.gain_db is None else plan.gain_db
+    if not sampling.min_gain_db <= gain <= sampling.max_gain_db:
+        raise Refused(
+            "plan-not-possible",
+            f"gain_db is {gain:g}, which the digitisers cannot give.",
+            f"Choose from {sampling.min_gain_db:g} to {sampling.max_gain_db:g} dB.",
+        )
+    return gain
+
+
+def plan_schedule(rig: Rig, plan: Plan) -> Schedule:
+    schedule = Schedule.of(rig.lasers, plan.wavelengths_nm, plan.duration_s)
+    lasers = {laser.wavelength_nm: n for n, laser in enumerate(rig.lasers)}
+    for wavelength_nm in plan.wavelengths_nm:
+        if wavelength_nm not in lasers:
+            raise Refused(
+                "plan-not-possible",
+                f"This rig has no {wavelength_nm} nm laser.",
+                f"Choose wavelengths_nm from {list(lasers)}.",
+            )
+        if not schedule.counts[lasers[wavelength_nm]]:
+            raise Refused(
+                "plan-not-possible",
+                f"In {plan.duration_s:g} s the {wavelength_nm} nm laser fires no pulse.",
+                f"Allow at least {1 / rig.lasers[lasers[wavelength_nm]].rate_hz:g} s.",
+            )
+    return schedule
+
+
+def check_exposure(
+    rig: Rig, plan: Plan, energy_mj: Sequence[float], history: Train = EMPTY
+) -> tuple[ExposureReport, Refusal | None]:
+    """`energy_mj` is for each laser. `history` is earlier light, on a clock on which the plan
+    starts at 0 at the soonest."""
+    fluence = [
+        laser.calibration.peak_fluence_mj_cm2(energy)
+        for laser, energy in zip(rig.lasers, energy_mj, strict=True)
+    ]
+    upper = [one.calibration.upper_bound(f) for one, f in zip(rig.lasers, fluence, strict=True)]
+    steady = Schedule.of(rig.lasers, plan.wavelengths_nm, min(plan.duration_s, _STEADY_AFTER_S))
+    train = steady.train(upper)
+    worst = assess(Train.joined([history, train]), ending_from_s=0).worst
+    report = exposure_report(
+        rig,
+        "planned",
+        worst=assess(steady.train(fluence)).worst,
+        upper_ratio=worst.ratio,
+        pulses=plan_schedule(rig, plan).counts,
+        fluence_mj_cm2=fluence,
+    )
+    if _passes(worst.ratio):
+        return report, None
+    beams = ", ".join(
+        f"{fluence[n]:.4g} mJ/cm² at {rig.lasers[n].wavelength_nm} nm" for n in steady.used
+    )
+    cause = (
+        f"This plan could give {100 * worst.ratio:.1f} % of the ANSI Z136.1 skin exposure limit "
+        f"({describe_window(worst)}; {beams}, plus the meters' uncertainty), and a plan may use "
+        f"{100 * PLAN_LIMIT:g} %."
+    )
+    remedy = _what_would_pass(rig, plan, upper, train, history)
+    return report, Refusal(kind="exposure-over-limit", cause=cause, remedy=remedy)
+
+
+def _passes(ratio: float) -> bool:
+    return within_limit(ratio / PLAN_LIMIT)
+
+
+def _what_would_pass(
+    rig: Rig, plan: Plan, upper: Sequence[float], train: Train, history: Train
+) -> str:
+    alone = assess(train).worst.ratio
+    if _passes(alone):
+        wait_s = next(
+            wait_s
+            for wait_s in range(1, round(HISTORY_S) + 2)
+            if _passes(
+                assess(Train.joined([history.delayed(-wait_s), train]), ending_from_s=0).worst.ratio
+            )
+        )
+        return f"Earlier light counts too: it would pass after a wait of {wait_s} s."
+
+    options = [f"the pulse energy lowered by {math.ceil(100 * (1 - PLAN_LIMIT / alone))} %"]
+    steady_s = min(plan.duration_s, _STEADY_AFTER_S)
+    strict = Schedule.of(rig.lasers, plan.wavelengths_nm, steady_s)
+    first_over_s = assess(strict.train([f / PLAN_LIMIT for f in upper])).first_over_s
+    longest_s = math.floor(10 * (first_over_s or 0)) / 10
+    if longest_s * min(rig.lasers[n].rate_hz for n in strict.used) >= 1:
+        options.append(f"a duration of {longest_s:g} s or less")
+    options += [
+        f"{nm} nm alone"
+        for nm in plan.wavelengths_nm
+        if _passes(assess(Schedule.of(rig.lasers, [nm], steady_s).train(upper)).worst.ratio)
+    ]
+    return f"It would pass with {', or '.join(options)}."

@@ -1,0 +1,109 @@
+"""Reading a rig file. docs/rig-file.md lists its keys."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.wiring import make_drivers
+from ringscan_drivers.ports import open_link
+from ringscan_drivers.runtime import RealRuntime
+
+MAX_BYTES = 256 * 1024
+
+_HINTS = {
+    r"=\s*-?\d+,\d+": "Write numbers with a decimal point and no thousands mark, as in 2.25.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*\d+[./]\d+[./]\d+": "Write a date as year-month-day, as in 2027-01-31.",
+    r"[“”‘’]": 'Use straight quotes (").',  # noqa: RUF001
+    r";\s*$": "Leave out the semicolon.",
+    r"=\s*\".*\\": "Put a value that has backslashes in single quotes.",
+    r"=\s*[A-Za-z/]": "Put text in quotes.",
+    r"^[^=\[]*$": "A title or a note must start with #.",
+}
+
+
+class RigFileError(Exception):
+    """The message names the file, and the line or key."""
+
+
+def state_dir(rig_path: Path) -> Path:
+    """The folder for what belongs to the rig, whatever data folder it is used with."""
+    resolved = rig_path.resolve()
+    return resolved.with_name(f"{resolved.name}.state")
+
+
+def load_rig(path: Path) -> Rig:
+    try:
+        return parse_rig(_read_document(path))
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise RigFileError(f"The rig file {path} cannot be used: {cause}") from error
+
+
+def parse_rig(document: object) -> Rig:
+    """Raises ValueError, naming each wrong key."""
+    try:
+        rig = Rig.model_validate(_lower_keys(document))
+    except ValidationError as error:
+        raise ValueError("".join(f"\n  {_explain(one)}" for one in error.errors())) from error
+    make_drivers(rig, open_link, RealRuntime())
+    return rig
+
+
+def _read_document(path: Path) -> object:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES // 1024} kB.")
+    try:
+        text = content.decode("utf-8-sig")
+        return tomllib.loads(text)
+    except UnicodeDecodeError as error:
+        raise ValueError("it is not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{error}.{_quote_line(text, str(error))}") from error
+
+
+def _quote_line(text: str, message: str) -> str:
+    number = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()[:120]
+    hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, line)), "")
+    return f" The line is {line!r}. {hint}".rstrip()
+
+
+def _lower_keys(value: object, depth: int = 0) -> object:
+    if depth > 8:
+        raise ValueError("it is nested too deeply.")
+    if isinstance(value, list):
+        return [_lower_keys(item, depth + 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    lowered: dict[str, object] = {}
+    for key, item in value.items():
+        if key.lower() in lowered:
+            raise ValueError(f"{key.lower()} is given twice, in different letter case.")
+        lowered[key.lower()] = _lower_keys(item, depth + 1)
+    return lowered
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
+    found = repr(error["input"])[:60]
+    match error["type"]:
+        case "missing":
+            problem = "this key is missing"
+        case "extra_forbidden":
+            problem = "there is no such key"
+        case "value_error":
+            problem = error["msg"].removeprefix("Value error, ")
+        case "date_type":
+            problem = f"write a date without quotes, as in 2027-01-31, not {found}"
+        case _:
+            problem = f"{error['msg'].replace('Input', 'it', 1)}, not {found}"
+    return f"{key.lstrip('.')}: {problem}" if key else problem

@@ -1,0 +1,112 @@
+"""Coherent EnergyMax pulse energy sensor, streaming one record for each pulse."""
+
+import math
+import re
+
+from ringscan_drivers.channel import Channel, Dialect, matching
+from ringscan_drivers.errors import DeviceError
+from ringscan_drivers.links import LinkOpener
+from ringscan_drivers.roles import EnergyReading
+from ringscan_drivers.runtime import Runtime
+from ringscan_drivers.settings import DeviceSettings
+
+_DIALECT = Dialect(
+    request_end="\r",
+    reply=re.compile(rb"([^\r\n]*)\r\n"),
+    probe="*IDN?",
+    probe_reply=re.compile("EnergyMax"),
+)
+_NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d{1,2})?"
+_RECORD = re.compile(rf"({_NUMBER}),(\d+),([0A-Z]+),(\d+)")
+_PROBLEMS = {"P": "over range", "B": "clipped at the baseline", "M": "a missed pulse"}
+_SETUP = (
+    "CONF:MEAS:TYPE J",
+    "CONF:MEAS:STAT OFF",
+    "CONF:DEC 1",
+    "CONF:GAIN:COMP OFF",
+    "CONF:ITEM PULS,PER,FLAG,SEQ",
+    "CONF:RANG:SEL MAX",
+    # Triggered by the light itself, so that it also sees pulses that nobody asked for.
+    "TRIG:SOUR INT",
+    "TRIG:LEV 1",
+)
+# Every byte of a streamed record has bit 7 set, and no byte of a reply has.
+_REPLY_BYTES = bytes(range(128))
+_STREAM_BYTES = bytes(range(128, 256))
+_CLEAR_BIT_7 = _REPLY_BYTES * 2
+_MAX_RECORD_BYTES = 256
+
+
+class EnergyMaxMeter:
+    def __init__(
+        self, settings: DeviceSettings, wavelength_nm: int, open_link: LinkOpener, runtime: Runtime
+    ) -> None:
+        port = settings.port("serial", 9600)
+        self._channel = Channel(port, _DIALECT, open_link, runtime, divert=self._take_records)
+        self._runtime = runtime
+        self._wavelength_nm = wavelength_nm
+        self._partial_record = b""
+        self._readings: list[EnergyReading] = []
+
+    def connect(self) -> str:
+        self._channel.open()
+        self._channel.send("ABOR")
+        self._channel.send("SYST:COMM:HAND OFF")
+        identity = self._channel.probe()
+        serial_number = self._channel.ask("SYST:INF:SNUM?", matching(r'"([ -~]*)"'))[1]
+        self._channel.send("SYST:ERR:CLE")
+        for command in (*_SETUP, f"CONF:WAVE {self._wavelength_nm}"):
+            self._set(command)
+        if self._number("CONF:WAVE?") != self._wavelength_nm:
+            raise DeviceError(f"did not take {self._wavelength_nm} nm", "Check its sensor's range.")
+        if self._number("CONF:RANG:SEL?") != self._number("CONF:RANG:SEL? MAX"):
+            raise DeviceError("did not take its upper range", "Unplug it and plug it in again.")
+        # Whatever it streamed before ABOR belongs to an earlier connection.
+        self._partial_record, self._readings = b"", []
+        self._set("INIT")
+        return f"{identity}, s/n {serial_number}"
+
+    def disconnect(self) -> None:
+        self._channel.close()
+
+    def read_pulses(self, timeout_s: float) -> list[EnergyReading]:
+        deadline_s = self._runtime.now_s() + timeout_s
+        while not self._readings:
+            left_s = deadline_s - self._runtime.now_s()
+            if not self._channel.listen(max(left_s, 0)) or left_s <= 0:
+                break
+        readings, self._readings = self._readings, []
+        return readings
+
+    def check(self) -> None:
+        self._number("SYST:ERR:COUN?")
+
+    def _set(self, command: str) -> None:
+        # With handshaking off, the error queue is the only answer to a set command.
+        self._channel.send(command)
+        if self._number("SYST:ERR:COUN?"):
+            raise DeviceError(f"refused {command!r}", "Check that it is an EnergyMax sensor.")
+
+    def _number(self, query: str) -> float:
+        return float(self._channel.ask(query, matching(_NUMBER))[0])
+
+    def _take_records(self, data: bytes) -> bytes:
+        streamed = data.translate(_CLEAR_BIT_7, delete=_REPLY_BYTES)
+        *records, partial = (self._partial_record + streamed).split(b"\r\n")
+        self._partial_record = partial[-_MAX_RECORD_BYTES:]
+        self._readings += [self._parse(record.decode("ascii")) for record in records]
+        return data.translate(None, delete=_STREAM_BYTES)
+
+    def _parse(self, record: str) -> EnergyReading:
+        now_s = self._runtime.now_s()
+        fields = _RECORD.fullmatch(record)
+        if fields is None:
+            return EnergyReading(math.nan, -1, math.nan, now_s, "unreadable")
+        energy_mj = float(fields[1]) * 1000
+        problems = [_PROBLEMS.get(flag, f"flagged {flag}") for flag in fields[3] if flag != "0"]
+        if energy_mj < 0:
+            problems.append("negative")
+        period_s = int(fields[2]) / 1e6
+        return EnergyReading(
+            energy_mj, int(fields[4]), period_s, now_s, ", ".join(problems) or None
+        )

@@ -1,0 +1,191 @@
+"""Quantum Composers 9520 (and BNC 575) eight-channel pulse generator.
+
+Whether a spent burst restarts when its channel is enabled or its count is set, and how `*ARM`
+behaves, is not documented. So a burst's outputs are only ever enabled while T0 is stopped, and
+starting T0, which is documented to arm the channels, is what fires. The lamps miss a few flashes.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ringscan_drivers.channel import Channel, Dialect, Parser
+from ringscan_drivers.devices.timer_plan import CHANNELS, Timer, plan_timers
+from ringscan_drivers.errors import DeviceError
+from ringscan_drivers.links import LinkOpener
+from ringscan_drivers.roles import Firing, LaserTiming
+from ringscan_drivers.runtime import Runtime
+from ringscan_drivers.settings import PulseGeneratorSettings
+
+_DIALECT = Dialect(
+    request_end="\r\n",
+    reply=re.compile(rb"([^\r\n]*)\r\n"),
+    probe="*IDN?",
+    probe_reply=re.compile(r"^[ -~]+(,[ -~]+){3}$"),
+    unasked=re.compile(r"[:*]"),  # Our own command, if its echo is on.
+)
+_ERRORS = {
+    "?1": "bad prefix",
+    "?2": "keyword missing",
+    "?3": "bad keyword",
+    "?4": "parameter missing",
+    "?5": "bad parameter",
+    "?6": "query only",
+    "?7": "no query form",
+    "?8": "not allowed in this state",
+    "?9": "out of range",
+}
+_RUN = ":PULSE0:STAT"
+_SETTLE_AFTER_OPEN_S = 0.1
+_REMEDY = "Check that it is an 8-channel 9520 or 575, and that nobody is using its keypad."
+
+
+def _mux(timers: Iterable[Timer]) -> int:
+    return sum(1 << (timer.channel - 1) for timer in timers)
+
+
+class QuantumComposersGenerator:
+    def __init__(
+        self,
+        settings: PulseGeneratorSettings,
+        lasers: Sequence[LaserTiming],
+        open_link: LinkOpener,
+        runtime: Runtime,
+    ) -> None:
+        self._channel = Channel(settings.port("visa", 38400), _DIALECT, open_link, runtime)
+        self._runtime = runtime
+        self._width_s = settings.trigger_width_us / 1e6
+        self._digitiser_output = settings.digitiser_output
+        self._plan = plan_timers(lasers, settings.digitiser_output, self._width_s)
+        self._lamp_channels = [timer.channel for timers in self._plan.lamps for timer in timers]
+        self._burst_channels: list[int] = []
+        self._lamps_loaded = False
+        self._armed = False
+        self._stopped_s = 0.0
+
+    def connect(self) -> str:
+        self._channel.open()
+        self._lamps_loaded = False
+        self._runtime.sleep(_SETTLE_AFTER_OPEN_S)
+        self.stop()  # A burst may be running or enabled from before.
+        return self._channel.probe()
+
+    def disconnect(self) -> None:
+        self._channel.close()
+
+    def run_lamps(self) -> None:
+        self.disarm()
+        if self._lamps_loaded and self.is_running():
+            return
+        self._stop_t0()
+        self._load_lamps()
+        self._runtime.sleep(self._stopped_s + self._plan.period_s - self._runtime.now_s())
+        self._set(_RUN, 1)
+
+    def load_burst(self, pulse_counts: tuple[int, ...], *, trigger_digitiser: bool) -> None:
+        self.disarm()
+        firing: list[Timer] = []
+        for timers, count in zip(self._plan.q_switches, pulse_counts, strict=True):
+            # The timers take turns, so the earlier ones fire the odd pulses out.
+            used = timers[:count]
+            for turn, timer in enumerate(used):
+                self._load_timer(timer, mux=_mux(used if turn == 0 else [timer]), mode="BURS")
+                self._ensure(f":PULSE{timer.channel}:BCO", len(range(turn, count, len(timers))))
+            firing += used
+        channels = [timer.channel for timer in firing]
+        if trigger_digitiser:
+            self._load_output(self._digitiser_output, _mux(firing))
+            channels.append(self._digitiser_output)
+        self._burst_channels = channels
+
+    def arm(self) -> float:
+        if not self._burst_channels or not self._lamps_loaded:
+            raise DeviceError(
+                "was armed before its lamps and a burst were loaded", "Prepare again."
+            )
+        self._stop_t0()
+        for channel in self._burst_channels:
+            self._set(f":PULSE{channel}:STAT", 1)
+        self._armed = True
+        return self._stopped_s + self._plan.period_s
+
+    def fire(self) -> Firing:
+        if not self._armed:
+            raise DeviceError("was fired without being armed", "Prepare again.")
+        self._armed = False
+        self._burst_channels = []
+        self._channel.ask_once(f"{_RUN} 1", self._parser(f"{_RUN} 1", "ok"))
+        lead_s = self._plan.lead_s
+        return Firing(self._channel.sent_s + lead_s, self._channel.answered_s + lead_s)
+
+    def disarm(self) -> None:
+        self._armed = False
+        self._burst_channels = []
+        for channel in CHANNELS:
+            if channel not in self._lamp_channels:
+                self._ensure(f":PULSE{channel}:STAT", 0)
+
+    def stop(self) -> None:
+        self._channel.send_if_out_of_step(f"{_RUN} 0")
+        self._stop_t0()
+        self.disarm()
+
+    def is_running(self) -> bool:
+        return self._ask(f"{_RUN}?", "[01]") == "1"
+
+    def _stop_t0(self) -> None:
+        self._set(_RUN, 0)
+        self._stopped_s = self._runtime.now_s()
+
+    def _load_lamps(self) -> None:
+        self._ensure(":PULSE0:MOD", "NORM")
+        self._ensure(":PULSE0:PER", self._plan.period_s)
+        self._ensure(":PULSE0:TRIG:MOD", "DIS")
+        self._ensure(":PULSE0:GAT:MOD", "DIS")
+        for timers in self._plan.lamps:
+            for turn, timer in enumerate(timers):
+                self._load_timer(timer, mux=_mux(timers if turn == 0 else [timer]), mode="NORM")
+                self._ensure(f":PULSE{timer.channel}:STAT", 1)
+        self._lamps_loaded = True
+
+    def _load_timer(self, timer: Timer, *, mux: int, mode: str) -> None:
+        prefix = f":PULSE{timer.channel}"
+        self._ensure(f"{prefix}:SYNC", "T0")
+        self._ensure(f"{prefix}:DEL", timer.delay_s)
+        self._ensure(f"{prefix}:WIDT", self._width_s)
+        self._ensure(f"{prefix}:CMOD", mode)
+        self._ensure(f"{prefix}:WCO", 0)
+        self._load_output(timer.channel, mux)
+
+    def _load_output(self, channel: int, mux: int) -> None:
+        self._ensure(f":PULSE{channel}:POL", "NORM")
+        self._ensure(f":PULSE{channel}:OUTP:MODE", "TTL")
+        self._ensure(f":PULSE{channel}:MUX", mux)
+
+    def _ensure(self, setting: str, value: str | float) -> None:
+        """Reading first halves the exchanges of a prepare, since little changes between scans."""
+        if not self._holds(setting, value):
+            self._set(setting, value)
+
+    def _set(self, setting: str, value: str | float) -> None:
+        # More than nine decimals upset the unit.
+        text = f"{value:.9f}" if isinstance(value, float) else str(value)
+        self._ask(f"{setting} {text}", "ok")
+        if not self._holds(setting, value):
+            raise DeviceError(f"did not keep {setting} {text}", _REMEDY)
+
+    def _holds(self, setting: str, value: str | float) -> bool:
+        if isinstance(value, str):
+            return self._ask(f"{setting}?", r"[A-Z][A-Z0-9]*") == value
+        return abs(float(self._ask(f"{setting}?", r"-?\d+(\.\d+)?")) - value) < 2e-9
+
+    def _ask(self, command: str, expected: str) -> str:
+        return self._channel.ask(command, self._parser(command, expected))
+
+    @staticmethod
+    def _parser(command: str, expected: str) -> Parser[str]:
+        def parse(reply: str) -> str | None:
+            if reply in _ERRORS:
+                raise DeviceError(f"refused {command!r} with {reply} ({_ERRORS[reply]})", _REMEDY)
+            return reply if re.fullmatch(expected, reply) else None
+
+        return parse

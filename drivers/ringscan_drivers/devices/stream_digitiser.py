@@ -1,0 +1,168 @@
+"""One unit of a streaming digitiser. docs/digitiser-protocol.md gives the protocol."""
+
+import json
+import struct
+from collections import deque
+from dataclasses import asdict
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from ringscan_drivers.errors import DeviceError, LinkError
+from ringscan_drivers.links import Link, LinkOpener
+from ringscan_drivers.roles import Block, Capture
+from ringscan_drivers.runtime import Runtime
+from ringscan_drivers.settings import DigitiserSettings
+
+_HEADER = struct.Struct("<4sIIIQ")
+_MAX_REPLY_BYTES = 4096
+_SILENCE_S = 1.5
+_CLOCK_SAMPLES = 40  # 10 s of heartbeats: enough to catch a quick one, too few for drift to show.
+
+
+class _Kind(IntEnum):
+    REPLY = 1
+    BLOCK = 2
+    HEARTBEAT = 3
+    OVERFLOW = 4
+
+
+class StreamDigitiser:
+    def __init__(
+        self, settings: DigitiserSettings, open_link: LinkOpener, runtime: Runtime
+    ) -> None:
+        self._port = settings.port("tcp")
+        self._channels = settings.channels
+        self._open_link = open_link
+        self._runtime = runtime
+        self._link: Link | None = None
+        self._buffer = bytearray()
+        self._blocks: list[Block] = []
+        self._clock_offsets_s: deque[float] = deque(maxlen=_CLOCK_SAMPLES)
+        self._request_id = 0
+        self._reply: dict[str, Any] | None = None
+        self._block_bytes = 0
+        self._overflowed_at: int | None = None
+        self._heard_s = 0.0
+
+    def connect(self) -> str:
+        self.disconnect()
+        self._link = self._open_link(self._port)
+        reply = self._ask("identify")
+        if reply.get("channels") != self._channels:
+            raise DeviceError(
+                f"has {reply.get('channels')} channels, and the rig file says {self._channels}",
+                "Correct its table in the rig file.",
+            )
+        return str(reply.get("identity"))
+
+    def disconnect(self) -> None:
+        link, self._link = self._link, None
+        self._buffer.clear()
+        self._blocks.clear()
+        self._clock_offsets_s.clear()
+        self._overflowed_at = None
+        if link is not None:
+            link.close()
+
+    def arm(self, capture: Capture) -> None:
+        self.disarm()
+        self._block_bytes = self._channels * capture.samples * 2
+        asked = asdict(capture)
+        reply = self._ask("arm", **asked)
+        for setting, value in asked.items():
+            if reply.get(setting) != value:
+                raise DeviceError(
+                    f"holds {setting} {reply.get(setting)} after being set to {value}",
+                    "Check the [sampling] table of the rig file.",
+                )
+
+    def read_blocks(self, timeout_s: float) -> list[Block]:
+        deadline_s = self._runtime.now_s() + timeout_s
+        while not self._blocks and self._overflowed_at is None:
+            if not self._listen(deadline_s):
+                if self._runtime.now_s() - self._heard_s > _SILENCE_S:
+                    raise LinkError(f"has been silent for {_SILENCE_S:g} s")
+                break
+            if self._runtime.now_s() >= deadline_s:
+                break
+        if not self._blocks and self._overflowed_at is not None:
+            trigger, self._overflowed_at = self._overflowed_at, None
+            raise DeviceError(
+                f"overflowed and dropped the data of trigger {trigger}",
+                "Check its network link, and close other programs that load the computer.",
+            )
+        return self._take_blocks()
+
+    def disarm(self) -> list[Block]:
+        self._ask("disarm")
+        self._overflowed_at = None  # The gap in the trigger counts still shows it.
+        return self._take_blocks()
+
+    def _take_blocks(self) -> list[Block]:
+        blocks, self._blocks = self._blocks, []
+        return blocks
+
+    def _ask(self, command: str, **fields: float) -> dict[str, Any]:
+        self._request_id += 1
+        self._reply = None
+        request = {"id": self._request_id, "command": command, **fields}
+        self._connected().write(json.dumps(request).encode("ascii") + b"\n")
+        deadline_s = self._runtime.now_s() + _SILENCE_S
+        while (reply := self._reply) is None:
+            overdue = self._runtime.now_s() >= deadline_s
+            self._listen(deadline_s)
+            if overdue and self._reply is None:
+                raise LinkError(f"did not answer {command!r}")
+        if "error" in reply:
+            raise DeviceError(f"refused {command!r} ({reply['error']})", "Check the rig file.")
+        return reply
+
+    def _listen(self, deadline_s: float) -> bool:
+        data = self._connected().read(max(deadline_s - self._runtime.now_s(), 0))
+        if data:
+            self._heard_s = self._runtime.now_s()
+            self._buffer += data
+            while self._take_message():
+                pass
+        return bool(data)
+
+    def _take_message(self) -> bool:
+        if len(self._buffer) < _HEADER.size:
+            return False
+        magic, kind, trigger_count, size, clock_ns = _HEADER.unpack_from(self._buffer)
+        fits = size == self._block_bytes if kind == _Kind.BLOCK else size <= _MAX_REPLY_BYTES
+        if magic != b"RSDQ" or kind not in tuple(_Kind) or not fits:
+            raise LinkError("sent a damaged message")
+        end = _HEADER.size + size
+        if len(self._buffer) < end:
+            return False
+        payload = self._buffer[_HEADER.size : end]
+        del self._buffer[:end]
+
+        clock_s = clock_ns / 1e9
+        if kind == _Kind.BLOCK:
+            samples = np.frombuffer(payload, "<i2").reshape(self._channels, -1)
+            offset_s = min(self._heard_s - clock_s, *self._clock_offsets_s)
+            self._blocks.append(Block(trigger_count, clock_s, clock_s + offset_s, samples))
+        elif kind == _Kind.OVERFLOW:
+            self._overflowed_at = self._overflowed_at or trigger_count
+        else:
+            self._clock_offsets_s.append(self._heard_s - clock_s)
+            if kind == _Kind.REPLY:
+                self._take_reply(payload)
+        return True
+
+    def _take_reply(self, payload: bytearray) -> None:
+        try:
+            reply = json.loads(payload)
+        except ValueError as error:
+            raise LinkError("sent a damaged reply") from error
+        if isinstance(reply, dict) and reply.get("id") == self._request_id:
+            self._reply = reply
+
+    def _connected(self) -> Link:
+        if self._link is None:
+            raise LinkError("is not connected")
+        return self._link
