@@ -21,6 +21,10 @@ class ScanError(OSError):
     """A folder is not a readable scan, or a write would make it a wrong one."""
 
 
+class UnknownFormat(ScanError):
+    """The folder is not a scan at all, or is one from a newer ringscan."""
+
+
 @dataclass(frozen=True)
 class FrameLabels:
     pulse_index: int

@@ -9,7 +9,14 @@ import numpy as np
 
 from ringscan_storage.chunks import BLOSC_LEVEL, checksum
 from ringscan_storage.files import replace_file
-from ringscan_storage.layout import FORMAT_VERSION, METADATA, Column, ScanError
+from ringscan_storage.layout import (
+    FORMAT_VERSION,
+    METADATA,
+    SIGNAL,
+    Column,
+    ScanError,
+    UnknownFormat,
+)
 
 Document = dict[str, Any]
 
@@ -70,16 +77,16 @@ def write_root(
 
 def read_root(scan: Path) -> Document:
     if not scan.is_dir():
-        raise ScanError(f"{scan} is not a scan: there is no such folder.")
-    if not (scan / METADATA).exists():
-        raise ScanError(f"{scan} is not a scan: it has no {METADATA}. Scans are named *.zarr.")
+        raise UnknownFormat(f"{scan} is not a scan: there is no such folder.")
+    if not (scan / METADATA).exists() and not (scan / SIGNAL).exists():
+        raise UnknownFormat(f"{scan} is not a scan: it has no {METADATA}. Scans are named *.zarr.")
     root = read_document(scan)
     attributes = root.get("attributes")
     version = attributes.get("format_version") if isinstance(attributes, dict) else None
     if type(version) is not int or version < 1:
-        raise ScanError(f"{scan} is Zarr data but not a scan: it has no valid format_version.")
+        raise UnknownFormat(f"{scan} is Zarr data but not a scan: it has no valid format_version.")
     if version > FORMAT_VERSION:
-        raise ScanError(
+        raise UnknownFormat(
             f"{scan} is in format {version}, and this ringscan reads up to format "
             f"{FORMAT_VERSION}. Upgrade ringscan."
         )

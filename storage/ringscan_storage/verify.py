@@ -1,0 +1,196 @@
+"""Checks every checksum and count of a scan, going on past each fault. It changes nothing."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringscan_storage import chunks
+from ringscan_storage.arrays import StoredArray
+from ringscan_storage.counts import Problem, count_problems
+from ringscan_storage.layout import (
+    ELEMENT_COLUMNS,
+    FRAME_COLUMNS,
+    METADATA,
+    OUTCOMES,
+    SIGNAL,
+    SIGNAL_CHECKSUMS,
+    SKIN_PULSE_COLUMNS,
+    SKIN_PULSES,
+    ScanError,
+    SkinPulse,
+    UnknownFormat,
+)
+from ringscan_storage.metadata import (
+    ATTRIBUTES_CHECKSUM,
+    Document,
+    attributes_checksum,
+    group_document,
+    read_document,
+    read_root,
+)
+from ringscan_storage.reader import open_scan, read_skin_pulses
+
+__all__ = ["Problem", "Verification", "verify_scan"]
+
+Progress = Callable[[int, int], None]
+"""Called with the frames checked so far, and their total."""
+
+_MAX_MISSING = 100_000
+
+
+@dataclass
+class Verification:
+    path: Path
+    attributes: dict[str, Any] = field(default_factory=dict)
+    frames: int = 0
+    labels: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """The per-frame arrays that could be read."""
+    skin_pulses: list[SkinPulse] | None = None
+    problems: list[Problem] = field(default_factory=list)
+
+
+def verify_scan(path: str | os.PathLike[str], progress: Progress | None = None) -> Verification:
+    """Raises UnknownFormat for what is not a scan. Damage is reported, not raised."""
+    found = Verification(Path(path))
+    try:
+        root = read_root(found.path)
+    except UnknownFormat:
+        raise
+    except ScanError as error:
+        root = None
+        found.problems.append(Problem(str(error)))
+    else:
+        found.attributes = root["attributes"]
+        found.problems += _attribute_problems(found.attributes)
+
+    try:
+        signal = StoredArray.open(found.path / SIGNAL, 3)
+        if root and found.attributes.get("outcome") is None:
+            scan = open_scan(found.path)
+            found.frames = scan.frames
+            found.labels = {name: getattr(scan, name) for name in FRAME_COLUMNS}
+        else:
+            _check_finished(found, signal, root)
+        if not signal.native:
+            raise ScanError("The signal is not encoded as ringscan writes it: no frame is checked.")
+        found.problems += _frame_problems(found, signal, progress)
+    except OSError as error:
+        found.problems.append(Problem(str(error)))
+    return found
+
+
+def _attribute_problems(attributes: dict[str, Any]) -> Iterator[Problem]:
+    if attributes.get(ATTRIBUTES_CHECKSUM) != attributes_checksum(attributes):
+        yield Problem(f"The attributes in {METADATA} fail their checksum: damaged, or edited.")
+    outcome = attributes.get("outcome")
+    if outcome is None:
+        yield Problem(
+            "The scan is unfinished. If it is not running, start the service, which recovers it."
+        )
+    elif outcome not in OUTCOMES:
+        yield Problem(f"The outcome is {outcome!r}, which is none of {', '.join(OUTCOMES)}.")
+
+
+def _check_finished(found: Verification, signal: StoredArray, root: Document | None) -> None:
+    found.frames, elements, _ = signal.shape
+    found.labels = _read_columns(found, list(FRAME_COLUMNS), found.frames, "frame")
+    _read_columns(found, list(ELEMENT_COLUMNS), elements, "element")
+    try:
+        found.skin_pulses = read_skin_pulses(found.path)
+    except ScanError as error:
+        found.problems.append(Problem(f"In {SKIN_PULSES}: {error}"))
+    if root:
+        found.problems += count_problems(found.attributes, found.frames, found.labels)
+        found.problems += _consolidated_problems(found.path, root)
+    found.problems += _stray_chunks(found.path, found.frames)
+
+
+def _read_columns(
+    found: Verification, names: list[str], length: int, dimension: str
+) -> dict[str, NDArray[Any]]:
+    columns = {}
+    for name in names:
+        try:
+            stored = StoredArray.open(found.path / name, 1)
+            if not stored.native:
+                found.problems.append(Problem(f"{name} is not encoded as ringscan writes it."))
+            if stored.shape[0] != length:
+                first = min(length, stored.shape[0])
+                message = (
+                    f"The signal has {length} {dimension}s, but {name} has {stored.shape[0]} "
+                    f"values: they disagree from {dimension} {first} on."
+                )
+                found.problems.append(Problem(message, first if dimension == "frame" else None))
+            columns[name] = stored.read_column()
+        except ScanError as error:
+            found.problems.append(Problem(str(error)))
+    return columns
+
+
+def _consolidated_problems(scan: Path, root: Document) -> Iterator[Problem]:
+    """An array's metadata has no checksum, but it is stored twice."""
+    consolidated = root.get("consolidated_metadata")
+    copies = consolidated.get("metadata") if isinstance(consolidated, dict) else None
+    if not isinstance(copies, dict) or root != group_document(root["attributes"], copies):
+        yield Problem(f"The consolidated metadata in {METADATA} is missing or damaged.")
+        return
+    names = [SIGNAL, *FRAME_COLUMNS, *ELEMENT_COLUMNS]
+    if SKIN_PULSES in copies or (scan / SKIN_PULSES).exists():
+        names += [SKIN_PULSES, *(f"{SKIN_PULSES}/{name}" for name in SKIN_PULSE_COLUMNS)]
+    for name in names:
+        try:
+            if _essentials(read_document(scan / name)) != _essentials(copies.get(name)):
+                yield Problem(f"{name}/{METADATA} differs from its copy in the scan's {METADATA}.")
+        except ScanError as error:
+            yield Problem(str(error))
+
+
+def _essentials(document: object) -> object:
+    if not isinstance(document, dict):
+        return document
+    empty = {
+        "storage_transformers": [],  # zarr-python adds this when it saves metadata again.
+        "consolidated_metadata": group_document({}, members={})["consolidated_metadata"],
+    }
+    return empty | document
+
+
+def _stray_chunks(scan: Path, frames: int) -> Iterator[Problem]:
+    folder = chunks.frames_folder(scan)
+    for path in folder.rglob("*"):
+        name, *rest = path.relative_to(folder).parts
+        if name.isdecimal() and rest == ["0", "0"] and int(name) >= frames:
+            message = f"Frame {name} is stray: {path} lies past the scan's {frames} frames."
+            yield Problem(message, int(name))
+
+
+def _frame_problems(
+    found: Verification, signal: StoredArray, progress: Progress | None
+) -> Iterator[Problem]:
+    # A damaged shape may claim billions of frames.
+    present = len(chunks.frames_with_a_folder(found.path)) if found.frames > _MAX_MISSING else 0
+    if found.frames > present + _MAX_MISSING:
+        raise ScanError(f"The signal claims {found.frames} frames, and has chunks for {present}.")
+    recorded = found.labels.get(SIGNAL_CHECKSUMS, np.empty(0))
+    for frame in range(found.frames):
+        what = f"Frame {frame}"
+        try:
+            chunk = chunks.read_chunk(chunks.frame_path(found.path, frame), what)
+            crc32c = chunks.stored_checksum(chunk)
+            if frame < len(recorded) and crc32c != recorded[frame]:
+                owners = np.flatnonzero(recorded == crc32c)
+                raise ScanError(
+                    f"{what} holds the data of frame {owners[0]}."
+                    if owners.size
+                    else f"{what} is not the data that was recorded: its chunk was replaced."
+                )
+            chunks.decode_frame(chunk, signal.shape[1:], signal.dtype, what)
+        except ScanError as error:
+            yield Problem(str(error), frame)
+        if progress:
+            progress(frame + 1, found.frames)
