@@ -1,0 +1,181 @@
+"""From one pulse of light to the counts that a digitiser records."""
+
+import random
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from ringscan_simulators import phantom
+from ringscan_simulators.acoustics import Z_STEP_MM, Floats, Responses, Scene, n_wave, responses
+from ringscan_simulators.settings import HOME_Z_MM, BenchSettings
+
+_PEAK_COUNTS = 900.0
+_REFERENCE_ENERGY_MJ = 1600.0
+_REFERENCE_GAIN_DB = 40.0
+_SKIN_ABSORPTION = {1064: 1.0, 755: 2.5}
+_SKIN_WIDTH_MM = 0.3
+_FAR_SKIN = 0.3
+_NOISY_FACTOR, _CLIPPED_FACTOR = 50, 40
+_VALUES_AT_ONCE = 65536
+"""Few enough that each pass over them stays in the processor's cache."""
+
+
+class Shot(NamedTuple):
+    """The light on the skin at one trigger, and how the patient lay. By default there is none."""
+
+    z_mm: float
+    wavelength_nm: int = 1064
+    energy_mj: float = 0.0
+    strain: float = 0.0
+    shift_mm: tuple[float, float] = (0.0, 0.0)
+
+
+class Capture(NamedTuple):
+    samples: int
+    sample_rate_hz: float
+    first_sample_s: float
+    gain_db: float
+
+
+def prepare(settings: BenchSettings) -> None:
+    """Do the slow work now, so that the first frame is as quick as the rest."""
+    render_frame(settings, 0, 1064)
+
+
+def render_frame(
+    settings: BenchSettings,
+    z_mm: float,
+    wavelength_nm: int,
+    energy_mj: float | None = None,
+    *,
+    gain_db: float = _REFERENCE_GAIN_DB,
+    strain: float = 0.0,
+    shift_mm: tuple[float, float] = (0.0, 0.0),
+    noise_seed: int = 0,
+    bad_elements: Mapping[str, Sequence[int]] | None = None,
+) -> NDArray[np.int16]:
+    """A whole frame, element by sample, with no bench running."""
+    energy_mj = settings.energy_mj(wavelength_nm) if energy_mj is None else energy_mj
+    shot = Shot(z_mm, wavelength_nm, energy_mj, strain, shift_mm)
+    capture = Capture(
+        settings.samples, settings.sample_rate_hz, settings.first_sample_us / 1e6, gain_db
+    )
+    return record(settings, shot, capture, range(settings.elements), noise_seed, bad_elements or {})
+
+
+def record(
+    settings: BenchSettings,
+    shot: Shot,
+    capture: Capture,
+    elements: range,
+    noise_seed: int,
+    bad_channels: Mapping[str, Sequence[int]],
+) -> NDArray[np.int16]:
+    """One unit's block. `bad_channels` maps a fault to channels, counted within the unit."""
+    gain = 10 ** ((capture.gain_db - _REFERENCE_GAIN_DB) / 20)
+    heard = responses(Scene.of(settings)) if shot.energy_mj else None
+    loudness = gain * shot.energy_mj / _REFERENCE_ENERGY_MJ
+    noise_bank, offsets = _noise_bank(), _offsets(settings.seed, settings.elements)
+    choose = random.Random(noise_seed).randrange
+
+    block = np.empty((len(elements), capture.samples), np.int16)
+    rows = _VALUES_AT_ONCE // capture.samples
+    for first in range(0, len(elements), rows):
+        some = elements[first : first + rows]
+        part = slice(some.start, some.stop)
+        start = choose(len(noise_bank) - _VALUES_AT_ONCE)
+        noise = noise_bank[start : start + len(some) * capture.samples].reshape(len(some), -1)
+        counts = noise * np.float32(gain * settings.noise_counts)
+        for row in _within(bad_channels.get("noisy_channels", ()), first, len(some)):
+            counts[row] *= _NOISY_FACTOR
+        if heard:
+            counts += _vessels(heard, shot, capture, part, _PEAK_COUNTS * loudness)
+            _add_skin(counts, heard.scene, shot, capture, part, settings.skin_counts * loudness)
+        for row in _within(bad_channels.get("clipped_channels", ()), first, len(some)):
+            counts[row] *= _CLIPPED_FACTOR
+        for row in _within(bad_channels.get("dead_channels", ()), first, len(some)):
+            counts[row] = 0
+        counts += offsets[part]
+        block[first : first + rows] = np.rint(counts.clip(-2048, 2047, out=counts), out=counts)
+    return block
+
+
+def _within(channels: Sequence[int], first: int, count: int) -> list[int]:
+    return [channel - first for channel in channels if first <= channel < first + count]
+
+
+def _vessels(heard: Responses, shot: Shot, capture: Capture, part: slice, peak: float) -> Floats:
+    scene, table = heard.scene, heard.tables[shot.wavelength_nm]
+    height = min(max((shot.z_mm - HOME_Z_MM) / Z_STEP_MM, 0), len(table) - 1)
+    below = min(int(height), len(table) - 2)
+    scale = heard.scales[shot.wavelength_nm][part, None]
+    signal = table[below, part] * (scale * np.float32(peak * (below + 1 - height)))
+    signal += table[below + 1, part] * (scale * np.float32(peak * (height - below)))
+
+    # Motion is put in as the change in time of flight that it has near the ring's centre.
+    if any(shot.shift_mm):
+        towards_mm = (scene.element_xy_mm[part].conj() * complex(*shot.shift_mm)).real
+        towards_mm /= scene.ring_radius_mm
+        early = np.rint(towards_mm / scene.water_mm_s * scene.sample_rate_hz).astype(np.intp)
+        margin = np.abs(early).max()
+        windows = sliding_window_view(np.pad(signal, ((0, 0), (margin, margin))), scene.samples, 1)
+        signal = windows[np.arange(len(signal)), margin + early]
+    if shot.strain or capture[:3] != (scene.samples, scene.sample_rate_hz, scene.first_sample_s):
+        sample, outside = _resampling(scene, capture, shot.strain)
+        signal = signal.take(sample, axis=1, mode="clip")
+        signal[:, outside] = 0
+    return np.asarray(signal)
+
+
+@lru_cache(maxsize=8)
+def _resampling(
+    scene: Scene, capture: Capture, strain: float
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The table's nearest sample to each recorded one, and the recorded ones that it lacks."""
+    time_s = capture.first_sample_s + np.arange(capture.samples) / capture.sample_rate_hz
+    centre_s = scene.ring_radius_mm / scene.water_mm_s
+    time_s = centre_s + (time_s - centre_s) / (1 + strain)
+    sample = np.rint((time_s - scene.first_sample_s) * scene.sample_rate_hz).astype(np.intp)
+    return sample, np.flatnonzero((sample < 0) | (sample >= scene.samples))
+
+
+def _add_skin(
+    counts: Floats, scene: Scene, shot: Shot, capture: Capture, part: slice, peak: float
+) -> None:
+    if peak:
+        index, pulses = _skin(scene, shot, capture)
+        rows = np.arange(len(counts))[:, None]
+        counts[rows, index[part]] += pulses[part] * np.float32(peak)
+
+
+@lru_cache(maxsize=8)
+def _skin(scene: Scene, shot: Shot, capture: Capture) -> tuple[NDArray[np.intp], Floats]:
+    """For each element, samples and their heights. The skin is taken as an upright wall at the
+    ring's height, which is heard from its nearest point and from its farthest."""
+    radius_mm = float(phantom.outline_radius_mm(shot.z_mm)) * (1 + shot.strain)
+    centre_mm = complex(*phantom.CENTRE_MM) * (1 + shot.strain) + complex(*shot.shift_mm)
+    near_s = (np.abs(scene.element_xy_mm - centre_mm) - radius_mm) / scene.water_mm_s
+    arrival_s = near_s[:, None] + (0, 2 * radius_mm / scene.tissue_mm_s)
+    arrival = ((arrival_s - capture.first_sample_s) * capture.sample_rate_hz)[..., None]
+    width = max(_SKIN_WIDTH_MM, scene.pulse_width_mm) / scene.water_mm_s * capture.sample_rate_hz
+    index = arrival.astype(np.intp) + np.arange(-int(4 * width) - 1, int(4 * width) + 2)
+    pulses = n_wave(((arrival - index) / width).astype(np.float32))
+    pulses *= _SKIN_ABSORPTION[shot.wavelength_nm] * np.array([[1], [_FAR_SKIN]], np.float32)
+    pulses *= (index >= 0) & (index < capture.samples)
+    index = index.clip(0, capture.samples - 1)
+    return index.reshape(scene.elements, -1), pulses.reshape(scene.elements, -1).astype(np.float32)
+
+
+@lru_cache(maxsize=1)
+def _noise_bank() -> Floats:
+    """Drawing 2 million fresh numbers for each frame would take most of a core."""
+    return np.random.default_rng(0).standard_normal(2**21, np.float32)
+
+
+@lru_cache(maxsize=4)
+def _offsets(seed: int, elements: int) -> Floats:
+    return np.random.default_rng(seed).uniform(-20, 20, (elements, 1)).astype(np.float32)

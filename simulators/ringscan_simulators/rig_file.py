@@ -1,0 +1,157 @@
+"""The rig file that describes a bench."""
+
+import tomllib
+from collections.abc import Mapping
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from ringscan_simulators.devices.laser import ALEXANDRITE, DIGITISER_OUTPUT, ND_YAG, LaserDesign
+from ringscan_simulators.settings import (
+    BEAM_DIAMETER_MM,
+    HOME_Z_MM,
+    PICKOFF_FACTOR,
+    TRAVEL_MM,
+    BenchSettings,
+)
+
+LOOPBACK = "127.0.0.1"
+
+_HEADING = """\
+# A SIMULATED rig: no light, no patient. The bench writes this file each time it starts, since
+# its ports change. The calibration below is made up, so never copy it to a real rig.
+
+"""
+_COMMENTS = {
+    "bench_url": "GET /bench tells what physically happened",
+    "first_element_deg": "from +x (the patient's left) towards +y (her head)",
+    "first_sample_us": "after the laser pulse",
+    "delay_ms": "of its first pulse, after the start of a burst",
+    "lamp_output": "of the pulse generator",
+    "energy_mj": "at the skin",
+    "max_energy_mj": "a pulse that was not measured is booked at this",
+    "pickoff_factor": "energy at the skin for each unit of energy at the meter",
+    "peak_to_mean": "of the beam's profile",
+    "home_z_mm": "where the home sensor is",
+}
+
+
+class BenchError(Exception):
+    """The bench cannot start. The message gives the cause and the remedy."""
+
+
+def address(device: str, port: int) -> str:
+    if device.startswith("daq_"):
+        return f"tcp://{LOOPBACK}:{port}"
+    if device in ("pulse_generator", "thermometer"):
+        return f"TCPIP::{LOOPBACK}::{port}::SOCKET"
+    return f"socket://{LOOPBACK}:{port}"
+
+
+def rig_document(
+    settings: BenchSettings, ports: Mapping[str, int], today: date, bench_url: str | None = None
+) -> dict[str, Any]:
+    def device(name: str, driver: str, **more: object) -> dict[str, Any]:
+        where = {"address": address(name, ports[name])} if name in ports else {}
+        return {"name": name, "driver": driver, **where, **more}
+
+    def laser(design: LaserDesign, driver: str) -> dict[str, Any]:
+        energy_mj = settings.energy_mj(design.wavelength_nm)
+        return device(
+            design.name,
+            driver,
+            wavelength_nm=design.wavelength_nm,
+            rate_hz=design.rate_hz,
+            delay_ms=design.delay_ms,
+            lamp_output=design.lamp_output,
+            q_switch_output=design.q_switch_output,
+            q_switch_delay_us=design.q_switch_delay_us,
+            pulse_width_ns=design.pulse_width_ns,
+            energy_mj=round(energy_mj, 6),
+            max_energy_mj=round(1.25 * energy_mj, 6),
+            warmup_s=settings.warmup_s,
+            meter=device(f"meter_{design.wavelength_nm}", "energymax", baud=115200),
+            calibration={
+                "pickoff_factor": PICKOFF_FACTOR,
+                "beam_diameter_mm": BEAM_DIAMETER_MM,
+                "peak_to_mean": settings.peak_to_mean,
+                "meter_uncertainty": 0.2,
+                "calibrated_on": today - timedelta(days=30),
+                "expires_on": today + timedelta(days=335),
+            },
+        )
+
+    return {
+        "name": "Simulated bench",
+        "simulated": True,
+        **({"bench_url": bench_url} if bench_url else {}),
+        "ring": {
+            "elements": settings.elements,
+            "diameter_mm": settings.ring_diameter_mm,
+            "element_height_mm": settings.element_height_mm,
+            "centre_frequency_mhz": settings.centre_frequency_hz / 1e6,
+            "first_element_deg": 0,
+            "numbering": "x_to_y",
+        },
+        "sampling": {
+            "samples": settings.samples,
+            "sample_rate_hz": settings.sample_rate_hz,
+            "first_sample_us": settings.first_sample_us,
+            "bits": 12,
+            "gain_db": 40,
+        },
+        "timing": {"countdown_s": settings.countdown_s},
+        "lasers": [laser(ND_YAG, "quantel"), laser(ALEXANDRITE, "triggered")],
+        "stage": device(
+            "stage",
+            "zaber",
+            home_z_mm=HOME_Z_MM,
+            min_z_mm=HOME_Z_MM,
+            max_z_mm=HOME_Z_MM + TRAVEL_MM,
+        ),
+        "pulse_generator": device(
+            "pulse_generator", "quantum_composers", digitiser_output=DIGITISER_OUTPUT
+        ),
+        "shutter": device("shutter", "sc10"),
+        "thermometer": device("thermometer", "lakeshore_224", input="A"),
+        "digitisers": [
+            device(f"daq_{n}", "stream", channels=settings.channels_per_unit)
+            for n in range(settings.units)
+        ],
+    }
+
+
+def require_replaceable(path: Path) -> None:
+    """A real rig's file holds a calibration that may exist nowhere else."""
+    try:
+        simulated = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("simulated") is True
+    except FileNotFoundError:
+        return
+    except ValueError:
+        simulated = False
+    except OSError as error:
+        raise BenchError(f"Cannot use {path}: {error.strerror}. Name another file.") from error
+    # An empty file, as `mktemp` leaves, holds nothing to lose.
+    if not simulated and path.stat().st_size:
+        raise BenchError(
+            f"{path} exists and is not marked as simulated, so it was left alone. "
+            "Name another file."
+        )
+
+
+def write_rig_file(path: Path, document: Mapping[str, Any]) -> None:
+    """The file appears whole, so its presence shows that the bench listens."""
+    require_replaceable(path)
+    lines = []
+    for line in tomlkit.dumps(document).splitlines():
+        comment = _COMMENTS.get(line.partition(" = ")[0])
+        lines.append(f"{line}  # {comment}\n" if comment else f"{line}\n")
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_text(_HEADING + "".join(lines), encoding="utf-8")
+        partial.replace(path)
+    except OSError as error:
+        raise BenchError(f"Cannot write {path}: {error.strerror}. Name another file.") from error

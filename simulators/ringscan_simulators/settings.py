@@ -1,0 +1,137 @@
+"""What a bench is made of. The defaults are the PACT paper's full-size rig."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+BEAM_DIAMETER_MM = 100.0
+BEAM_AREA_CM2 = math.pi * (BEAM_DIAMETER_MM / 20) ** 2
+PICKOFF_FACTOR = 1000.0
+HOME_Z_MM = -5.0
+TRAVEL_MM = 50.0
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class PointTarget(_Frozen):
+    x_mm: float = Field(ge=-70, le=70)
+    y_mm: float = Field(ge=-70, le=70)
+    z_mm: float = Field(ge=HOME_Z_MM, le=HOME_Z_MM + TRAVEL_MM)
+    strength: float = Field(1, gt=0)
+
+
+PointTargets = Annotated[tuple[PointTarget, ...], Field(min_length=1, max_length=64)]
+
+
+class BenchSettings(_Frozen):
+    seed: int = Field(0, ge=0)
+    """Of jitter, delays and noise. The vessels have a seed of their own."""
+    warmup_s: float = Field(5, ge=0)
+    countdown_s: float = Field(3, ge=2)
+    fluence_1064_mj_cm2: float = Field(1600 / BEAM_AREA_CM2, gt=0)
+    """At the beam's peak."""
+    fluence_755_mj_cm2: float = Field(400 / BEAM_AREA_CM2, gt=0)
+    peak_to_mean: float = Field(1, ge=1)
+    energy_jitter: float = Field(0.015, ge=0, le=0.2)
+    meter_gain: float = Field(1, gt=0)
+    """0.8 makes both meters read 20 % low."""
+
+    units: int = Field(4, ge=1, le=32)
+    channels_per_unit: int = Field(128, ge=1, le=1024)
+    samples: int = Field(4000, ge=16, le=16384)
+    sample_rate_hz: float = Field(40e6, ge=1e6, le=80e6)
+    first_sample_us: float = Field(24, ge=0)
+    ring_diameter_mm: float = Field(220, ge=200, le=400)
+    element_height_mm: float = Field(5, gt=0, le=20)
+    noise_counts: float = Field(6, ge=0)
+    """RMS, at 40 dB."""
+    stamp_blocks: bool = False
+    """Write the trigger's index and the element's number into each channel's first samples."""
+
+    phantom: Literal["vessels"] | PointTargets = "vessels"
+    phantom_seed: int = Field(0, ge=0)
+    skin_counts: float = Field(250, ge=0)
+    """Height of the skin's pulse, at 1600 mJ and 40 dB."""
+    breathing_strain: float = Field(0.006, ge=0, le=0.05)
+    water_c: float = Field(35, ge=0, le=60)
+    water_speed_m_s: float | None = Field(None, ge=1300, le=1700)
+    """Without it, the speed follows from `water_c`."""
+    tissue_speed_m_s: float = Field(1470, ge=1300, le=1700)
+
+    # Behaviour that no public document settles.
+    disabled_timer_counts: bool = False
+    disabled_timer_feeds_outputs: bool = False
+    """A timer that feeds other outputs also counts."""
+    enabling_restarts_burst: bool = False
+    new_count_restarts_burst: bool = False
+    arm_repeats_wait: bool = True
+    shutter_disables_after_opening: bool = True
+    shutter_toggle_ends_opening: bool = True
+    shutter_time_alters_opening: bool = False
+    laser_bad_command_reply: Literal["nothing", "line_end", "stray_bytes"] = "nothing"
+    meter_over_range_value: Literal["full_scale", "zero", "true"] = "full_scale"
+    meter_sequence_wrap: int = Field(2**32, ge=2)
+
+    # States in which a device may be found.
+    generator_echo: bool = False
+    meter_handshaking: bool = False
+    meter_streaming: bool = False
+    shutter_fails_first_command: bool = False
+    laser_pump_on: bool = True
+    stage_homed: bool = False
+    stage_alerts: bool = False
+
+    @classmethod
+    def small(cls, **overrides: Any) -> Self:
+        """32 elements and 400 samples of the same 100 µs: a frame is 26 kB."""
+        small = {
+            "channels_per_unit": 8,
+            "samples": 400,
+            "sample_rate_hz": 4e6,
+            "warmup_s": 0.5,
+            "countdown_s": 2,
+        }
+        return cls.model_validate(small | overrides)
+
+    @property
+    def elements(self) -> int:
+        return self.units * self.channels_per_unit
+
+    @property
+    def centre_frequency_hz(self) -> float:
+        """A slow digitiser gets slower elements, so that it still samples their pulses."""
+        return min(2.25e6, self.sample_rate_hz / 8)
+
+    def fluence_mj_cm2(self, energy_mj: float) -> float:
+        return energy_mj * self.peak_to_mean / BEAM_AREA_CM2
+
+    def energy_mj(self, wavelength_nm: int) -> float:
+        """A warm laser's mean energy at the skin."""
+        fluence = {1064: self.fluence_1064_mj_cm2, 755: self.fluence_755_mj_cm2}[wavelength_nm]
+        return fluence * BEAM_AREA_CM2 / self.peak_to_mean
+
+
+UNKNOWNS: dict[str, tuple[object, ...]] = {
+    "disabled_timer_counts": (False, True),
+    "disabled_timer_feeds_outputs": (False, True),
+    "enabling_restarts_burst": (False, True),
+    "new_count_restarts_burst": (False, True),
+    "arm_repeats_wait": (True, False),
+    "shutter_disables_after_opening": (True, False),
+    "shutter_toggle_ends_opening": (True, False),
+    "shutter_time_alters_opening": (False, True),
+    "laser_bad_command_reply": ("nothing", "line_end", "stray_bytes"),
+    "meter_over_range_value": ("full_scale", "zero", "true"),
+    "meter_sequence_wrap": (2**32, 32),
+    "generator_echo": (False, True),
+    "meter_handshaking": (False, True),
+    "meter_streaming": (False, True),
+    "shutter_fails_first_command": (False, True),
+    "laser_pump_on": (True, False),
+    "stage_homed": (False, True),
+    "stage_alerts": (False, True),
+}
+"""The settings that a driver cannot know, each with the values to try. The default is first."""
