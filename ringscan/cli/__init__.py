@@ -19,6 +19,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "stop": ("stop", "Stop everything and latch a fault."),
     "reset": ("reset", "Clear a latched fault."),
     "list": ("list_scans", "List scans, newest first."),
+    "token": ("token", "Add, list or revoke named tokens."),
     "exposure": ("exposure", "Compute the skin limit, or check a train of pulses against it."),
     "verify": ("verify", "Check a scan's checksums, counts and exposure."),
 }

@@ -1,0 +1,97 @@
+"""The snapshot that the API serves: the instrument's latest, or else an honest "not known"."""
+
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from ringscan_acquisition.phases import Phase
+from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.status import DeviceStatus, Fault, RigStatus, ScanStatus, Snapshot
+
+_NOT_KNOWN = {
+    "light_possible": True,
+    "warm_in_s": None,
+    "shutter_open": None,
+    "open_interlocks": None,
+    "water_temperature_c": None,
+    "z_mm": None,
+    "free_disk_bytes": None,
+}
+
+
+class Live:
+    def __init__(self, rig: Rig) -> None:
+        devices = {
+            settings.name: DeviceStatus(
+                role=role, driver=settings.driver, connected=False, identity=None, problem=None
+            )
+            for _, role, settings in rig.devices()
+        }
+        self._unattended = RigStatus.model_validate(
+            {
+                "name": rig.name,
+                "state": "busy",
+                "simulated": rig.simulated,
+                "fault": None,
+                "starting": True,
+                "lamps": "off",
+                "devices": devices,
+                **_NOT_KNOWN,
+            }
+        )
+        self.snapshot = Snapshot(seq=0, rig=self._unattended, scan=None)
+        self.observers: list[Callable[[Snapshot], None]] = []
+        """Each is called on the event loop with every snapshot, and must not block."""
+        self._reported = self._unattended
+        self._indexed = False
+
+    def report(self, snapshot: Snapshot) -> None:
+        self._reported = snapshot.rig
+        self._publish(snapshot.scan)
+
+    def repeat(self) -> None:
+        self._publish(None)
+
+    def doubt(self) -> None:
+        """The instrument is late, so its last word that the rig is dark no longer counts."""
+        self._reported = self._reported.model_copy(update=_NOT_KNOWN)
+        self._publish(None)
+
+    def lose_instrument(self, cause: str) -> None:
+        fault = Fault(
+            id=uuid.uuid4().hex,
+            device=None,
+            cause=cause,
+            remedy="Another is taking over. Treat the rig as emitting until it reports, "
+            "then reset.",
+            latched_utc=datetime.now(UTC),
+        )
+        self._reported = self._unattended.model_copy(
+            update={"state": "fault", "fault": fault, "lamps": self._reported.lamps}
+        )
+        self._indexed = False
+        scan = self.snapshot.scan
+        if scan and scan.phase is not Phase.DONE:
+            scan = without_timers(scan).model_copy(update={"phase": Phase.SAVING, "reason": cause})
+        self._publish(scan)
+
+    def finish_starting(self, last_scan: ScanStatus | None) -> None:
+        self._indexed = True
+        self._publish(last_scan)
+
+    def _publish(self, scan: ScanStatus | None) -> None:
+        rig = self._reported
+        if not self._indexed:
+            state = "fault" if rig.state == "fault" else "busy"
+            rig = rig.model_copy(update={"starting": True, "state": state})
+        # Numbered here, so that `seq` keeps rising from one instrument to the next.
+        self.snapshot = Snapshot(
+            seq=self.snapshot.seq + 1, rig=rig, scan=scan or self.snapshot.scan
+        )
+        for observe in self.observers:
+            observe(self.snapshot)
+
+
+def without_timers(scan: ScanStatus) -> ScanStatus:
+    timers = ("ready_expires_in_s", "countdown_left_s", "acquiring_left_s")
+    return scan.model_copy(update=dict.fromkeys(timers))

@@ -1,0 +1,85 @@
+"""Every way in which the API says no, as RFC 9457 problem documents."""
+
+from collections.abc import Mapping
+from typing import Any, Final
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from ringscan_api.documents import Problem
+
+MEDIA_TYPE = "application/problem+json"
+_MAX_CAUSE_CHARACTERS = 2000
+
+KINDS: Final[Mapping[str, tuple[int, str]]] = {
+    "wrong-host": (400, "The Host header names another server"),
+    "unauthenticated": (401, "A valid token is needed"),
+    "forbidden": (403, "This token may not do that"),
+    "wrong-origin": (403, "Pages from that origin are not allowed"),
+    "not-found": (404, "Not found"),
+    "unknown-scan": (404, "No such scan"),
+    "unknown-token": (404, "No such token"),
+    "method-not-allowed": (405, "Method not allowed"),
+    "busy": (409, "The rig is busy"),
+    "cause-remains": (409, "The fault's cause remains"),
+    "in-fault": (409, "A fault is latched"),
+    "not-ready": (409, "The scan is not ready"),
+    "token-not-added": (409, "The token cannot be added"),
+    "body-too-large": (413, "The body is too large"),
+    "target-too-long": (414, "The path and query are too long"),
+    "bad-range": (416, "That range cannot be served"),
+    "calibration-expired": (422, "An energy calibration has expired"),
+    "exposure-over-limit": (422, "The plan is over the skin limit"),
+    "invalid-request": (422, "The request is not valid"),
+    "plan-not-possible": (422, "This rig cannot run the plan"),
+    "unfit-to-scan": (422, "The rig is unfit to scan"),
+    "too-many-checks": (429, "Too many plans are waiting to be checked"),
+    "too-many-listeners": (429, "Too many event listeners"),
+    "internal-error": (500, "The service failed"),
+    "no-answer": (503, "The instrument did not answer"),
+    "records-unavailable": (503, "The records cannot be used"),
+    "starting": (503, "The service is starting"),
+    "stopping": (503, "The service is shutting down"),
+}
+
+
+class ProblemError(HTTPException):
+    """Raise it anywhere in a request. FastAPI lets an HTTPException out of its body parser."""
+
+    def __init__(
+        self, kind: str, cause: str, remedy: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        # A cause may quote the request, which may be long, or not be valid Unicode.
+        self.cause = cause[:_MAX_CAUSE_CHARACTERS].encode(errors="backslashreplace").decode()
+        self.kind = kind
+        self.remedy = remedy
+        super().__init__(KINDS[kind][0], f"{self.cause} {remedy}", headers)
+
+    def response(self) -> Response:
+        document = _document(self.kind, self.cause, self.remedy)
+        return Response(document.model_dump_json(), self.status_code, self.headers, MEDIA_TYPE)
+
+
+def documented(*kinds: str) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route that can end in these problems."""
+    by_status: dict[int, list[str]] = {}
+    for kind in kinds:
+        by_status.setdefault(KINDS[kind][0], []).append(f"`{kind}`: {KINDS[kind][1]}.")
+    return {status: described(" ".join(lines)) for status, lines in by_status.items()}
+
+
+def described(description: str) -> dict[str, Any]:
+    schema = {"$ref": "#/components/schemas/Problem"}
+    return {"description": description, "content": {MEDIA_TYPE: {"schema": schema}}}
+
+
+def _document(kind: str, cause: str, remedy: str) -> Problem:
+    status, title = KINDS[kind]
+    return Problem(
+        type=f"urn:ringscan:problem:{kind}",
+        title=title,
+        status=status,
+        detail=f"{cause} {remedy}",
+        cause=cause,
+        remedy=remedy,
+    )

@@ -1,0 +1,1 @@
+"""`records.sqlite`: the scan index, the audit log and the named tokens."""

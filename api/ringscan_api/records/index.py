@@ -1,0 +1,77 @@
+"""The list of scans. It names each scan's folder within the data folder, which may be moved."""
+
+import sqlite3
+from dataclasses import dataclass
+from datetime import UTC, date
+from pathlib import Path
+
+from ringscan_acquisition.phases import Phase
+from ringscan_acquisition.status import ScanStatus
+from ringscan_api.documents import Page
+from ringscan_api.records.database import Database
+
+_UPSERT = """
+INSERT INTO scans (id, folder, modified_ns, done, subject, visit, started_utc, document)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (id) DO UPDATE SET folder = excluded.folder, modified_ns = excluded.modified_ns,
+    done = excluded.done, subject = excluded.subject, visit = excluded.visit,
+    document = excluded.document
+"""
+
+
+@dataclass(frozen=True)
+class Listing:
+    folder: str
+    modified_ns: int | None
+    """Of the scan's attributes, when they were last read from the disk."""
+    done: bool
+
+
+class ScanIndex:
+    def __init__(self, database: Database, data_dir: Path) -> None:
+        self._database = database
+        self.data_dir = data_dir
+
+    def put(self, scan: ScanStatus, modified_ns: int | None = None) -> None:
+        self._database.write(
+            _UPSERT,
+            (
+                scan.id,
+                Path(scan.path).name,
+                modified_ns,
+                scan.phase is Phase.DONE,
+                scan.plan.subject,
+                scan.plan.visit,
+                scan.started_utc.astimezone(UTC).isoformat(),
+                scan.model_dump_json(),
+            ),
+        )
+
+    async def get(self, scan_id: str) -> ScanStatus | None:
+        rows = await self._database.read("SELECT * FROM scans WHERE id = ?", (scan_id,))
+        return self._scan(rows[0]) if rows else None
+
+    async def page(
+        self,
+        limit: int,
+        cursor: str | None = None,
+        *,
+        subject: str | None = None,
+        visit: str | None = None,
+        day: date | None = None,
+    ) -> Page[ScanStatus]:
+        filters = {
+            "subject": subject,
+            "visit": visit,
+            "date(started_utc, 'localtime')": day.isoformat() if day else None,
+        }
+        rows, following = await self._database.page("scans", filters, limit, cursor)
+        return Page[ScanStatus](items=[self._scan(row) for row in rows], next=following)
+
+    async def listings(self) -> dict[str, Listing]:
+        rows = await self._database.read("SELECT id, folder, modified_ns, done FROM scans")
+        return {row["id"]: Listing(row["folder"], row["modified_ns"], row["done"]) for row in rows}
+
+    def _scan(self, row: sqlite3.Row) -> ScanStatus:
+        scan = ScanStatus.model_validate_json(row["document"])
+        return scan.model_copy(update={"path": str(self.data_dir / row["folder"])})

@@ -1,0 +1,1 @@
+"""One module for each group of routes. `app.py` mounts their routers."""

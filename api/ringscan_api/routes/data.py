@@ -1,0 +1,71 @@
+"""A scan's Zarr group over HTTP, read-only."""
+
+import re
+from pathlib import Path
+
+from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+from starlette.types import Message, Receive, Scope, Send
+
+from ringscan_api.problems import ProblemError, documented
+from ringscan_api.routes.parameters import ScanId, TheService
+
+router = APIRouter(prefix="/scans", tags=["scans"])
+
+# Nothing that any system reads as a parent, a root, a drive or a network share.
+_PART = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
+_KEY = re.compile(rf"{_PART}(/{_PART}){{0,15}}")
+_ROUTE = "/{scan_id}/data/{key:path}"
+
+
+class _Chunk(FileResponse):
+    chunk_size = 1024 * 1024
+    media_type = "application/octet-stream"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_or_refuse(message: Message) -> None:
+            if message["type"] == "http.response.start" and message["status"] >= 400:
+                size_bytes = self.headers["content-length"]
+                raise ProblemError(
+                    "bad-range",
+                    f"The Range header is malformed, or lies outside the {size_bytes} bytes.",
+                    "Send a range such as `bytes=0-99`, or none.",
+                    {"content-range": f"bytes */{size_bytes}"},
+                )
+            await send(message)
+
+        await super().__call__(scope, receive, send_or_refuse)
+
+
+@router.head(_ROUTE, include_in_schema=False)
+@router.get(
+    _ROUTE,
+    response_class=_Chunk,
+    status_code=200,
+    responses={
+        200: {"content": {"application/json": {}}},
+        206: {"description": "The range that was asked for."},
+        **documented("unknown-scan", "not-found", "bad-range"),
+    },
+)
+async def read_scan_data(scan_id: ScanId, key: str, service: TheService) -> _Chunk:
+    """One key of the group, such as `zarr.json` or `signal/c/0/0/0`. It takes HEAD and Range."""
+    scan = await service.find_scan(scan_id)
+    path = await run_in_threadpool(_locate, Path(scan.path), key)
+    if path is None:
+        raise ProblemError(
+            "not-found",
+            f"Scan {scan_id} holds no such key.",
+            "Its zarr.json lists its arrays. A scan that ended before it was ready has no data.",
+        )
+    return _Chunk(
+        path, media_type="application/json" if key.endswith(".json") else _Chunk.media_type
+    )
+
+
+def _locate(folder: Path, key: str) -> Path | None:
+    if not _KEY.fullmatch(key):
+        return None
+    path = (folder / key).resolve()  # A link inside the scan must not lead out of it.
+    return path if path.is_relative_to(folder.resolve()) and path.is_file() else None

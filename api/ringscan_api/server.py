@@ -1,0 +1,96 @@
+"""Runs a service under uvicorn, and ends it in the right order: the light first, HTTP last."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from ringscan_api.app import create_app
+from ringscan_api.endpoint import Endpoint
+from ringscan_api.limits import PEER_PATIENCE_S
+from ringscan_api.service import Service
+
+_POLL_S = 0.02
+_SEND_BUFFER_BYTES = 128 * 1024
+
+
+class _ImpatientProtocol(H11Protocol):
+    """Cuts off a peer that never asks or has stopped reading. uvicorn would wait for ever."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        connection = transport.get_extra_info("socket")
+        # Left to itself, the kernel would hide minutes of stale events from a slow listener.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._cut_off = self.loop.call_later(PEER_PATIENCE_S, self._abort_if_mute)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._cut_off.cancel()
+        super().connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._cut_off.cancel()
+        self._cut_off = self.loop.call_later(PEER_PATIENCE_S, self.transport.abort)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._cut_off.cancel()
+
+    def _abort_if_mute(self) -> None:
+        if self.cycle is None:
+            self.transport.abort()
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn would wait for its connections before it told us, with the lasers firing."""
+        yield
+
+
+async def serve(
+    make_service: Callable[[], Service],
+    endpoint: Endpoint,
+    listener: socket.socket,
+    *,
+    on_started: Callable[[Service], None],
+    should_end: Callable[[], bool],
+) -> None:
+    """Raises StartupError if the service cannot run."""
+    with closing(make_service()) as service:
+        await service.load()
+        config = uvicorn.Config(
+            create_app(service, endpoint.hosts, endpoint.origins),
+            http=_ImpatientProtocol,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="warning",
+            access_log=False,  # A path or a query may hold a subject, or a misplaced token.
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=1,
+            ssl_certfile=endpoint.tls_cert,
+            ssl_keyfile=endpoint.tls_key,
+        )
+        server = _Server(config)
+        running = asyncio.create_task(service.run())
+        serving = asyncio.create_task(server.serve([listener]))
+        try:
+            announced = False
+            while not (should_end() or running.done() or serving.done()):
+                if service.started.is_set() and not announced:
+                    announced = True
+                    on_started(service)
+                await asyncio.sleep(_POLL_S)
+        finally:
+            service.supervisor.close()
+            await asyncio.wait([running])
+            server.should_exit = True
+            await serving
+        running.result()

@@ -1,0 +1,135 @@
+"""The parts of a running service, wired together. Routes reach everything through this."""
+
+import asyncio
+import logging
+from pathlib import Path
+
+from ringscan_acquisition.messages import TakeOver
+from ringscan_acquisition.phases import Phase
+from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.status import ScanStatus, Snapshot
+from ringscan_api.events import Broadcaster
+from ringscan_api.live import Live
+from ringscan_api.plan_checker import PlanChecker
+from ringscan_api.problems import ProblemError
+from ringscan_api.records.audit import AuditLog
+from ringscan_api.records.database import Database
+from ringscan_api.records.index import ScanIndex
+from ringscan_api.records.reconcile import reconcile
+from ringscan_api.records.recorder import SOFTWARE_VERSION, Recorder
+from ringscan_api.records.tokens import Tokens
+from ringscan_api.supervisor import Supervisor
+
+logger = logging.getLogger(__name__)
+
+_REPEAT_S = 0.15
+_RECONCILE_RETRY_S = 2.0
+
+
+class Service:
+    """Make it on the event loop, then await `load` and `run`."""
+
+    def __init__(self, rig: Rig, state_dir: Path, data_dir: Path, owner_token: str) -> None:
+        self.rig = rig
+        self._database = Database(data_dir)
+        self.audit = AuditLog(self._database)
+        self.index = ScanIndex(self._database, data_dir)
+        self.tokens = Tokens(self._database, owner_token)
+        self.plans = PlanChecker(rig)
+        self.live = Live(rig)
+        self.events = Broadcaster()
+        self.live.observers.append(self.events.publish)
+        self.supervisor = Supervisor(
+            TakeOver(rig=rig, state_dir=str(state_dir), data_dir=str(data_dir)),
+            on_update=self._on_update,
+            on_late=self.live.doubt,
+            on_loss=self._on_loss,
+        )
+        self.started = asyncio.Event()
+        self.ended = False
+        self._recorder = Recorder(self.audit, self.index)
+        self._reconciling: asyncio.Task[None] | None = None
+
+    async def load(self) -> None:
+        await self.tokens.load()
+        await self._recorder.load()
+
+    async def run(self) -> None:
+        """Returns after `supervisor.close`, once the rig is dark and the last scan is saved."""
+        self.audit.append(
+            "service_started",
+            rig=self.rig.name,
+            simulated=self.rig.simulated,
+            software_version=SOFTWARE_VERSION,
+        )
+        chores = [
+            asyncio.create_task(self._database.keep_retrying()),
+            asyncio.create_task(self._repeat_snapshots()),
+        ]
+        try:
+            await self.supervisor.run()
+        finally:
+            for chore in filter(None, (*chores, self._reconciling)):
+                chore.cancel()
+            self.ended = True
+            self.live.doubt()  # Also wakes each event stream, which then ends.
+            self.audit.append_denials()
+            self.audit.append("service_stopped")
+
+    def close(self) -> None:
+        self._database.close()
+
+    def current_scan(self, scan_id: str) -> ScanStatus | None:
+        scan = self.live.snapshot.scan
+        return scan if scan and scan.id == scan_id else None
+
+    async def find_scan(self, scan_id: str) -> ScanStatus:
+        scan = self.current_scan(scan_id) or await self.index.get(scan_id)
+        if scan is None:
+            raise ProblemError(
+                "unknown-scan", f"No scan has the id {scan_id}.", "`ringscan list` shows the scans."
+            )
+        return scan
+
+    def _on_update(self, snapshot: Snapshot) -> None:
+        self._recorder.observe(snapshot)
+        self.live.report(snapshot)
+        if not snapshot.rig.starting and self._reconciling is None:
+            self._reconciling = asyncio.create_task(self._reconcile())
+
+    def _on_loss(self, cause: str) -> None:
+        if self._reconciling:
+            self._reconciling.cancel()
+            self._reconciling = None
+        scan = self.live.snapshot.scan
+        running = scan.id if scan and scan.phase is not Phase.DONE else None
+        self.audit.append("instrument_lost", None, running, cause=cause)
+        self.live.lose_instrument(cause)
+
+    async def _reconcile(self) -> None:
+        while True:
+            try:
+                # Or a row that is still in the backlog would be missed, and stay unfinished.
+                await self._database.flush()
+                added = await reconcile(self.index, self._recorder.log_end)
+                last = self.live.snapshot.scan
+                last = await self.index.get(last.id) if last else await self._newest()
+                break
+            except (ProblemError, OSError) as error:
+                logger.error("The scans cannot be indexed yet: %s", error)
+                await asyncio.sleep(_RECONCILE_RETRY_S)
+        if added:
+            self.audit.append("scans_indexed", added=added)
+        self.live.finish_starting(last)
+        self.started.set()
+
+    async def _newest(self) -> ScanStatus | None:
+        return next(iter((await self.index.page(1)).items), None)
+
+    async def _repeat_snapshots(self) -> None:
+        """Listeners hear from the service even while no instrument speaks."""
+        while True:
+            seq = self.live.snapshot.seq
+            await asyncio.sleep(_REPEAT_S)
+            if self.live.snapshot.seq == seq:
+                self.live.repeat()

@@ -1,0 +1,2 @@
+class StartupError(Exception):
+    """The service cannot run. The message names the cause and the remedy."""

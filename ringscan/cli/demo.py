@@ -1,0 +1,53 @@
+"""`ringscan demo`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from ringscan.cli.interrupts import catch_interrupts
+from ringscan.cli.output import Exit, JsonFlag, fail, stderr
+from ringscan.cli.serve import default_data_dir
+from ringscan_api.startup_error import StartupError
+
+PLAN = {"kind": "volume", "subject": "demo", "side": "left"}
+
+
+def command(
+    data: Annotated[
+        Path | None,
+        typer.Option(help="Where the scan goes.", show_default="your user's data folder"),
+    ] = None,
+    small: Annotated[
+        bool, typer.Option("--small", help="A small ring, for a scan of a few megabytes.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Start the simulated bench and a service, take one 13 s scan over REST, and exit.
+
+    The scan takes about 1 GB. A service that is already running is left alone.
+    """
+    interrupt = catch_interrupts()
+    stderr.print("Starting the simulated bench and the service.")
+
+    # These take a second to load, and Ctrl-C is in hand by now.
+    from ringscan.cli.remote import reporting_errors
+    from ringscan.cli.take_scan import report, take_scan
+    from ringscan.simulated_service import running_service
+    from ringscan_simulators.settings import BenchSettings
+
+    settings = BenchSettings.small() if small else BenchSettings()
+    data_dir = (data or default_data_dir("demo")).expanduser()
+    try:
+        with (
+            reporting_errors(as_json),
+            TemporaryDirectory(prefix="ringscan-demo-") as folder,
+            running_service(Path(folder), settings, data_dir=data_dir) as service,
+        ):
+            if interrupt.happened:
+                fail("Interrupted before the scan began.", Exit.FAILED, as_json=as_json)
+            scan = take_scan(service.client, PLAN, interrupt, yes=True)
+    except StartupError as error:
+        fail(str(error), Exit.FAILED, as_json=as_json)
+    report(scan, as_json)
