@@ -12,7 +12,8 @@ from ringscan_simulators.devices.shutter import Shutter
 from ringscan_simulators.devices.stage import Stage
 from ringscan_simulators.devices.thermometer import Thermometer
 from ringscan_simulators.devices.wire import Part, WireDevice
-from ringscan_simulators.faults import BadFault, resolve
+from ringscan_simulators.errors import BadFault
+from ringscan_simulators.faults import resolve
 from ringscan_simulators.forward import Shot
 from ringscan_simulators.patient import Patient
 from ringscan_simulators.settings import PICKOFF_FACTOR, BenchSettings

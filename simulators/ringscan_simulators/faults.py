@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
+from ringscan_simulators.errors import BadFault
+
+CHANNEL_FAULTS = ("dead_channels", "noisy_channels", "clipped_channels")
 _LASERS = ("nd_yag", "alexandrite")
 _METERS = ("meter_1064", "meter_755")
 _UNITS = ("daq_0", "daq_1", "daq_2", "daq_3")
 _WIRED = ("nd_yag", "stage", "pulse_generator", "shutter", "thermometer", *_METERS, *_UNITS)
-
-
-class BadFault(ValueError):
-    """The request names no fault, device or value that the bench knows."""
 
 
 @dataclass(frozen=True)

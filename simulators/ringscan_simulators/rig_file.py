@@ -9,6 +9,7 @@ from typing import Any
 import tomlkit
 
 from ringscan_simulators.devices.laser import ALEXANDRITE, DIGITISER_OUTPUT, ND_YAG, LaserDesign
+from ringscan_simulators.errors import BenchError
 from ringscan_simulators.settings import (
     BEAM_DIAMETER_MM,
     HOME_Z_MM,
@@ -36,10 +37,6 @@ _COMMENTS = {
     "peak_to_mean": "of the beam's profile",
     "home_z_mm": "where the home sensor is",
 }
-
-
-class BenchError(Exception):
-    """The bench cannot start. The message gives the cause and the remedy."""
 
 
 def address(device: str, port: int) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ringscan_simulators.devices.wire import Host, WireDevice
+from ringscan_simulators.faults import CHANNEL_FAULTS
 from ringscan_simulators.forward import Capture, Shot, record
 from ringscan_simulators.settings import BenchSettings
 from ringscan_simulators.stamps import STRAY, write_stamps
@@ -19,7 +20,6 @@ _HEARTBEAT_S = 0.25
 _BUFFER_BLOCKS = 60
 _SMALLEST_BUFFER_BYTES = 4096
 _STRAY_TRIGGER_AFTER_S = 0.007
-_CHANNEL_FAULTS = ("dead_channels", "noisy_channels", "clipped_channels")
 
 
 class _Arm(BaseModel):
@@ -63,7 +63,7 @@ class DigitiserUnit(WireDevice):
 
     def faults_changed(self) -> None:
         super().faults_changed()
-        counts = {name: int(self.faults[name]) for name in _CHANNEL_FAULTS if name in self.faults}
+        counts = {name: int(self.faults[name]) for name in CHANNEL_FAULTS if name in self.faults}
         # A new dict, since blocks that are still to be made refer to the old one.
         bad = {name: old for name, old in self.bad_channels.items() if len(old) == counts.get(name)}
         for name in (name for name in counts if name not in bad):

@@ -79,6 +79,10 @@ class WireDevice(Part, ABC):
     def hung(self) -> bool:
         return "device_hung" in self.faults
 
+    @property
+    def input_backlog_s(self) -> float:
+        return self._input_free_s - self.timeline.now_s()
+
     def accept(self, host: Host) -> bool:
         if self.host or self.unplugged:
             return False

@@ -1,0 +1,46 @@
+"""`ringscan simulate`: the bench alone, in the foreground."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ringscan.cli.output import Exit, fail, stderr, stdout
+from ringscan_simulators.errors import BenchError
+from ringscan_simulators.settings import BenchSettings
+
+
+def command(
+    rig_out: Annotated[
+        Path,
+        typer.Option(metavar="FILE", dir_okay=False, help="Where to write the bench's rig file."),
+    ],
+    control_port: Annotated[
+        int, typer.Option(min=0, max=65535, help="For GET /bench and faults; 0 takes a free port.")
+    ] = 0,
+    small: Annotated[
+        bool, typer.Option("--small", help="32 elements, 400 samples and a short warm-up.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, help="Of jitter, delays and noise.")] = 0,
+) -> None:
+    """Run the simulated bench until Ctrl-C. Once it listens, it writes a rig file that points at
+    it, for `ringscan serve --rig FILE`."""
+
+    def announce(url: str) -> None:
+        stdout.print(f"The simulated bench is running. Ctrl-C ends it.\nControl:  {url}/bench")
+        stdout.print(f"Rig file: {rig_out.absolute()}")
+
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.default_int_handler)
+    settings = BenchSettings.small(seed=seed) if small else BenchSettings(seed=seed)
+    with suppress(KeyboardInterrupt):
+        # Imported here, so that --help does not wait for SciPy.
+        from ringscan_simulators.server import serve
+
+        stderr.print("Working out the phantom's signals...")
+        try:
+            serve(settings, rig_out, control_port, announce)
+        except BenchError as error:
+            fail(str(error), Exit.FAILED)

@@ -1,0 +1,68 @@
+"""Run the bench in real time. As a module, this is the child that `run_bench` starts."""
+
+import json
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NoReturn
+
+from ringscan_simulators import forward
+from ringscan_simulators.control import ControlServer
+from ringscan_simulators.errors import BenchError
+from ringscan_simulators.live import LiveBench
+from ringscan_simulators.rig_file import require_replaceable, rig_document, write_rig_file
+from ringscan_simulators.settings import BenchSettings
+
+
+def serve(
+    settings: BenchSettings, rig_out: Path, control_port: int, on_listening: Callable[[str], None]
+) -> NoReturn:
+    """Take over the process. `on_listening` gets the control URL once the rig file is written."""
+    require_replaceable(rig_out)
+    live = LiveBench(settings)
+    try:
+        control = ControlServer(live, control_port)
+    except OSError as error:
+        raise BenchError(
+            f"Cannot listen on port {control_port}: {error.strerror}. Choose another control port."
+        ) from error
+    forward.prepare(settings)
+    # By default a busy thread keeps the interpreter for 5 ms, which a serial reply would wait out.
+    sys.setswitchinterval(0.0005)
+    live.spawn(control.serve_forever)
+    today = datetime.now(UTC).date()
+    write_rig_file(rig_out, rig_document(settings, live.ports, today, control.url))
+    on_listening(control.url)
+    live.run()
+
+
+def _serve_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    order = sys.stdin.readline()
+    if not order:
+        return
+    settings, rig_out, control_port = json.loads(order)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        serve(
+            BenchSettings.model_validate(settings),
+            Path(rig_out),
+            control_port,
+            lambda url: print(json.dumps({"url": url}), flush=True),
+        )
+    except BenchError as error:
+        print(json.dumps({"error": str(error)}), flush=True)
+
+
+def _exit_with_parent() -> None:
+    # Not through sys.stdin, whose lock a daemon thread must not hold when the interpreter ends.
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _serve_parent()
