@@ -118,19 +118,21 @@ def _find_header(lines: io.StringIO) -> _Header:
     for line, text in enumerate(islice(lines, _MAX_HEADER_LINE), 1):
         if "\0" in text:
             raise PulseFileError("It is not UTF-8 text. Save it as CSV UTF-8.")
+        start = text[:_MAX_HEADER_CHARACTERS].removeprefix("# ")  # As NumPy writes a header.
         for delimiter in _USUAL_DECIMAL_MARK:
-            start = text[:_MAX_HEADER_CHARACTERS]
+            if delimiter == " " and re.search("[,;:]", start):
+                continue  # A title such as "Columns: time_s, wavelength_nm, fluence_mj_cm2".
             row = next(csv.reader([start], delimiter=delimiter, skipinitialspace=True))
             cells = [cell.strip() for cell in row]
             names = [_column_name(cell) for cell in cells]
             positions = {n: names.index(n) for n in (*_REQUIRED, _WIDTH) if n in names}
             header = _Header(line, delimiter, cells, positions)
-            if positions.keys() >= set(_REQUIRED) and not _is_prose(header, text):
+            if positions.keys() >= set(_REQUIRED):
                 for name in positions:
                     if names.count(name) > 1:
                         raise PulseFileError(f"Line {line}: two columns are named {name}.")
                 return header
-            if len(best.positions) < len(positions) and not positions.keys() >= set(_REQUIRED):
+            if len(best.positions) < len(positions):
                 best = header
     if not best.positions:
         raise PulseFileError(
@@ -140,11 +142,6 @@ def _find_header(lines: io.StringIO) -> _Header:
     raise PulseFileError(
         f"Line {best.line}: there is no column {missing}. The columns are {best.cells[:20]}."
     )
-
-
-def _is_prose(header: _Header, text: str) -> bool:
-    """A title such as `Columns: time_s, wavelength_nm, …`, as opposed to NumPy's `# time_s …`."""
-    return header.delimiter == " " and (header.cells[0] == "#" or bool(re.search("[,;:]", text)))
 
 
 def _column_name(cell: str) -> str:

@@ -101,7 +101,7 @@ def _check_train(path: Path, as_json: bool) -> None:
 
 def _report(file: PulseFile, assessment: Assessment) -> dict[str, Any]:
     worst, first_over_s = assessment.worst, assessment.first_over_s
-    report = {
+    report: dict[str, Any] = {
         "worst_ratio": worst.ratio,
         "within_limit": assessment.passes,
         "window_s": worst.length_s,
@@ -116,7 +116,7 @@ def _report(file: PulseFile, assessment: Assessment) -> dict[str, Any]:
         "ignored_columns": file.ignored_columns,
     }
     if not assessment.passes:
-        report["over_by_percent"] = _rounded((worst.ratio - 1) * 100, ROUND_CEILING)
+        report["over_by_percent"] = _rounded(round(worst.ratio - 1, 12) * 100, ROUND_CEILING)
         report["would_pass"] = {
             "fluence_factor": _rounded(1 / worst.ratio, ROUND_FLOOR),
             "highest_fluence_mj_cm2": {

@@ -1,6 +1,6 @@
 """One stored array: its description, and the small one-dimensional arrays that hold labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ringscan_storage.chunks import read_chunk, sealed
+from ringscan_storage.chunks import read_chunk, sealed, stored_checksum
 from ringscan_storage.files import make_folder, write_file
 from ringscan_storage.layout import METADATA, Column, ScanError
 from ringscan_storage.metadata import (
@@ -20,6 +20,7 @@ from ringscan_storage.metadata import (
 )
 
 _ENCODING = ("chunk_grid", "chunk_key_encoding", "codecs")
+_NUMBER_TYPES = {np.dtype(code).name for code in "?bhiqBHIQefd"}
 _MAX_READ_BYTES = 2**30
 
 
@@ -75,7 +76,10 @@ class StoredArray:
             raise ScanError(f"{what} cannot be read from {self.folder}: {error}") from error
 
 
-_NUMBER_TYPES = {np.dtype(code).name for code in "?bhiqBHIQefd"}
+def column_checksums(scan: Path, names: Iterable[str]) -> dict[str, int]:
+    """The checksum that ends each one-dimensional array's chunk. An empty array has none."""
+    paths = {name: scan / name / "c" / "0" for name in names}
+    return {name: stored_checksum(p.read_bytes()) for name, p in paths.items() if p.is_file()}
 
 
 def write_columns(

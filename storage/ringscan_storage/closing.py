@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ringscan_storage import chunks
-from ringscan_storage.arrays import StoredArray, write_columns
+from ringscan_storage.arrays import StoredArray, column_checksums, write_columns
 from ringscan_storage.files import make_folder, replace_file, sync_folders, sync_under, write_file
 from ringscan_storage.journal import Records, read_records
 from ringscan_storage.layout import (
+    COLUMN_CHECKSUMS,
     ELEMENT_COLUMNS,
     FRAME_COLUMNS,
     JOURNAL,
@@ -77,13 +78,18 @@ def close_scan(
     if skin_pulses is not None:
         members |= _write_skin_pulses(scan / SKIN_PULSES, skin_pulses, written)
     sync_under(scan, written)
+    checksums = column_checksums(scan, members)
 
     signal = StoredArray.open(scan / SIGNAL, 3)
     members[SIGNAL] = signal_document([len(records), *signal.shape[1:]], signal.dtype)
     replace_file(scan / SIGNAL / METADATA, encoded(members[SIGNAL]))
 
     z_uncertainty_mm = float(records["z_uncertainty_mm"].max()) if len(records) else math.nan
-    totals = {"frames": len(records), "z_uncertainty_mm": z_uncertainty_mm}
+    totals = {
+        "frames": len(records),
+        "z_uncertainty_mm": z_uncertainty_mm,
+        COLUMN_CHECKSUMS: checksums,
+    }
     write_root(scan, {**attributes, **totals}, members)
     with suppress(OSError):  # The outcome stands, and nothing reads a finished scan's journal.
         (scan / JOURNAL).unlink()

@@ -57,7 +57,7 @@ def _against_plan(
         rates_hz = {laser["wavelength_nm"]: laser["rate_hz"] for laser in rig["lasers"]}
         # 4.35 s at 100 Hz is 435 pulses, though the floats' product is just under.
         planned = {
-            nm: math.floor(plan["duration_s"] * rates_hz[nm] + 1e-9)
+            nm: math.floor(round(plan["duration_s"] * rates_hz[nm], 6))
             for nm in plan["wavelengths_nm"]
         }
     except (KeyError, TypeError, ValueError, OverflowError) as error:

@@ -9,6 +9,7 @@ OUTCOMES: Final = ("completed", "aborted", "failed", "interrupted")
 METADATA: Final = "zarr.json"
 SIGNAL: Final = "signal"
 SIGNAL_CHECKSUMS: Final = "signal_crc32c"
+COLUMN_CHECKSUMS: Final = "arrays_crc32c"
 SKIN_PULSES: Final = "skin_pulses"
 JOURNAL: Final = "journal"
 RESERVE: Final = "reserve"

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringscan_storage import chunks
-from ringscan_storage.arrays import StoredArray
+from ringscan_storage.arrays import StoredArray, column_checksums
 from ringscan_storage.counts import Problem, count_problems
 from ringscan_storage.layout import (
+    COLUMN_CHECKSUMS,
     ELEMENT_COLUMNS,
     FRAME_COLUMNS,
     METADATA,
@@ -40,6 +41,8 @@ __all__ = ["Problem", "Verification", "verify_scan"]
 Progress = Callable[[int, int], None]
 """Called with the frames checked so far, and their total."""
 
+_COLUMNS = (*FRAME_COLUMNS, *ELEMENT_COLUMNS)
+_SKIN_COLUMNS = tuple(f"{SKIN_PULSES}/{name}" for name in SKIN_PULSE_COLUMNS)
 _MAX_MISSING = 100_000
 
 
@@ -57,14 +60,14 @@ class Verification:
 def verify_scan(path: str | os.PathLike[str], progress: Progress | None = None) -> Verification:
     """Raises UnknownFormat for what is not a scan. Damage is reported, not raised."""
     found = Verification(Path(path))
+    root = None
     try:
         root = read_root(found.path)
     except UnknownFormat:
         raise
     except ScanError as error:
-        root = None
         found.problems.append(Problem(str(error)))
-    else:
+    if root:
         found.attributes = root["attributes"]
         found.problems += _attribute_problems(found.attributes)
 
@@ -107,6 +110,7 @@ def _check_finished(found: Verification, signal: StoredArray, root: Document | N
     if root:
         found.problems += count_problems(found.attributes, found.frames, found.labels)
         found.problems += _consolidated_problems(found.path, root)
+        found.problems += _replaced_columns(found.path, found.attributes.get(COLUMN_CHECKSUMS))
     found.problems += _stray_chunks(found.path, found.frames)
 
 
@@ -139,9 +143,9 @@ def _consolidated_problems(scan: Path, root: Document) -> Iterator[Problem]:
     if not isinstance(copies, dict) or root != group_document(root["attributes"], copies):
         yield Problem(f"The consolidated metadata in {METADATA} is missing or damaged.")
         return
-    names = [SIGNAL, *FRAME_COLUMNS, *ELEMENT_COLUMNS]
+    names = [SIGNAL, *_COLUMNS]
     if SKIN_PULSES in copies or (scan / SKIN_PULSES).exists():
-        names += [SKIN_PULSES, *(f"{SKIN_PULSES}/{name}" for name in SKIN_PULSE_COLUMNS)]
+        names += [SKIN_PULSES, *_SKIN_COLUMNS]
     for name in names:
         try:
             if _essentials(read_document(scan / name)) != _essentials(copies.get(name)):
@@ -158,6 +162,15 @@ def _essentials(document: object) -> object:
         "consolidated_metadata": group_document({}, members={})["consolidated_metadata"],
     }
     return empty | document
+
+
+def _replaced_columns(scan: Path, recorded: object) -> Iterator[Problem]:
+    if not isinstance(recorded, dict):
+        yield Problem(f"The attribute `{COLUMN_CHECKSUMS}` is missing or damaged.")
+        return
+    for name, crc32c in column_checksums(scan, [*_COLUMNS, *_SKIN_COLUMNS]).items():
+        if crc32c != recorded.get(name):
+            yield Problem(f"{name} is not the data that was recorded: its chunk was replaced.")
 
 
 def _stray_chunks(scan: Path, frames: int) -> Iterator[Problem]:

@@ -150,6 +150,7 @@ class ScanWriter:
         write_file(folder / SIGNAL / METADATA, encoded(signal))
         write_file(folder / JOURNAL)
         sync_under(folder, [*written, folder / SIGNAL / METADATA, folder / JOURNAL])
+        sync_folders([chunks.frames_folder(folder)])
         write_root(folder, self._root_attributes(None))
         size = _RESERVE_BYTES + _RESERVE_BYTES_PER_FRAME * self.frames_planned
         size += (folder / METADATA).stat().st_size
