@@ -79,9 +79,8 @@ class Scene:
     @cached_property
     def element_xy_mm(self) -> NDArray[np.complex128]:
         """As x + iy."""
-        return self.ring_radius_mm * np.exp(
-            1j * math.tau * np.arange(self.elements) / self.elements
-        )
+        angle = math.tau * np.arange(self.elements) / self.elements
+        return np.asarray(self.ring_radius_mm * np.exp(1j * angle), np.complex128)
 
 
 @dataclass(frozen=True)

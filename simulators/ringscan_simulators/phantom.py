@@ -59,6 +59,8 @@ class _Tip:
     y_mm: float
     z_mm: float
     heading_rad: float
+    aim_rad: float
+    """The heading about which it winds."""
     radius_mm: float
     slope: float
     is_artery: bool
@@ -85,7 +87,7 @@ def vessels(seed: int) -> Vessels:
                 )
             _steer(tip, rng)
             if _is_crowded(tip, occupied):
-                tip.radius_mm *= 0.9
+                tip.radius_mm -= 0.02
             if tip.radius_mm >= _THINNEST_MM and _room_mm(tip) > _UNDER_SKIN_MM / 2:
                 growing += [tip, _fork(tip, rng)] if tip.until_fork_mm < 0 else [tip]
         tips = growing
@@ -97,25 +99,28 @@ def _root(number: int, rng: random.Random) -> _Tip:
     angle = math.tau * (number + rng.uniform(-0.35, 0.35)) / _TREES
     z_mm = (5, 25, 15)[number % 3] + rng.uniform(-3, 3)
     reach_mm = float(outline_radius_mm(z_mm)) - _UNDER_SKIN_MM
+    heading_rad = angle + math.pi + rng.uniform(-0.9, 0.9)
     return _Tip(
         CENTRE_MM[0] + reach_mm * math.cos(angle),
         CENTRE_MM[1] + reach_mm * math.sin(angle),
         z_mm,
-        heading_rad=angle + math.pi + rng.uniform(-0.7, 0.7),
-        radius_mm=rng.uniform(0.36, 0.75),
+        heading_rad=heading_rad,
+        aim_rad=heading_rad,
+        radius_mm=rng.uniform(0.4, 0.7),
         slope=rng.uniform(0.1, 0.3),
         is_artery=number % 2 == 0,
-        until_fork_mm=rng.uniform(3, 9),
+        until_fork_mm=rng.uniform(1, 6),
     )
 
 
 def _advance(tip: _Tip, rng: random.Random) -> None:
-    tip.bend_per_mm += -0.07 * tip.bend_per_mm + rng.gauss(0, 0.024 / math.sqrt(tip.radius_mm))
+    tip.bend_per_mm += -0.12 * tip.bend_per_mm + rng.gauss(0, 0.034 / math.sqrt(tip.radius_mm))
+    tip.bend_per_mm += 0.03 * math.sin(tip.aim_rad - tip.heading_rad)
     tip.heading_rad += tip.bend_per_mm * STEP_MM
     tip.x_mm += STEP_MM * math.cos(tip.heading_rad)
     tip.y_mm += STEP_MM * math.sin(tip.heading_rad)
     tip.z_mm = min(max(tip.z_mm + STEP_MM * tip.slope, _LOWEST_Z_MM), _HIGHEST_Z_MM)
-    tip.radius_mm -= 0.0042 * STEP_MM
+    tip.radius_mm -= 0.0036 * STEP_MM
     tip.until_fork_mm -= STEP_MM
     tip.since_fork_mm += STEP_MM
 
@@ -123,20 +128,21 @@ def _advance(tip: _Tip, rng: random.Random) -> None:
 def _steer(tip: _Tip, rng: random.Random) -> None:
     """Thick vessels make for the nipple, and all turn away from the skin."""
     to_x, to_y = _NIPPLE_MM[0] - tip.x_mm, _NIPPLE_MM[1] - tip.y_mm
-    pull = 0.3 * max(tip.radius_mm - 0.2, 0) + 0.3 * (_room_mm(tip) < _UNDER_SKIN_MM)
-    tip.bend_per_mm += 0.3 * pull * math.sin(math.atan2(to_y, to_x) - tip.heading_rad)
+    pull = 0.2 * max(tip.radius_mm - 0.2, 0) + 0.3 * (_room_mm(tip) < _UNDER_SKIN_MM)
+    tip.aim_rad += pull * math.sin(math.atan2(to_y, to_x) - tip.aim_rad)
     tip.slope = min(max(tip.slope + rng.gauss(0, 0.03), -0.3), 0.4)
-    if math.hypot(to_x, to_y) < 9:
-        tip.radius_mm *= 0.92
+    if math.hypot(to_x, to_y) < 6:
+        tip.radius_mm *= 0.85
 
 
 def _fork(tip: _Tip, rng: random.Random) -> _Tip:
-    share = rng.uniform(0.5, 0.8)
-    turn = rng.choice((-1, 1)) * rng.uniform(0.6, 1.2)
+    share = rng.uniform(0.4, 0.72)
+    turn = rng.choice((-1, 1)) * rng.uniform(0.7, 1.4)
     branch = _Tip(
         tip.x_mm,
         tip.y_mm,
         tip.z_mm,
+        tip.heading_rad + turn,
         tip.heading_rad + turn,
         max(tip.radius_mm * share, _THINNEST_MM * 1.15),
         tip.slope + rng.uniform(-0.25, 0.25),

@@ -213,7 +213,7 @@ class PulseGenerator(WireDevice):
         delay_s = 0.0
         for _ in _CHANNELS:
             values = self._timers[number].values
-            delay_s += values["DEL"]
+            delay_s += float(values["DEL"])
             number = commands.TIMER_NAMES.index(values["SYNC"])
             if number == 0:
                 return delay_s

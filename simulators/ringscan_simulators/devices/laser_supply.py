@@ -41,6 +41,7 @@ class LaserSupply(WireDevice):
 
     def __init__(self, head: LaserHead, timeline: Timeline, settings: BenchSettings) -> None:
         self._head = head
+        self._flashing = self._simmer = False
         self._lamp_starts = 0
         self._user_zero = {"UC": 0, "UCQ": 0}
         super().__init__(head.name, timeline, settings)

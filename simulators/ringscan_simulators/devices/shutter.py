@@ -27,7 +27,7 @@ class Shutter(WireDevice):
 
     def __init__(self, name: str, timeline: Timeline, settings: BenchSettings) -> None:
         self.blade_open = False
-        self._driven = False
+        self._enabled = self._driven = False
         self._timer = 0
         """Counts timers, so that a cancelled one is ignored."""
         super().__init__(name, timeline, settings)

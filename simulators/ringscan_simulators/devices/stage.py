@@ -57,7 +57,7 @@ class Stage(WireDevice):
         """Counts moves, so that the end of a replaced one is ignored."""
         super().__init__(name, timeline, settings)
         if settings.stage_homed:
-            self._zero, self._flags = 0.0, set()
+            self._find_home()
 
     @property
     def z_mm(self) -> float:
@@ -85,7 +85,8 @@ class Stage(WireDevice):
             return ""
         if colon and checksum.upper() != _checksum(body):
             return ""
-        words, numbers = body.split(), []
+        words = body.split()
+        numbers: list[int] = []
         while words and words[0].isdecimal() and len(numbers) < 3:
             numbers.append(int(words.pop(0)))
         device, axis = [*numbers, 0, 0][:2]
@@ -180,6 +181,10 @@ class Stage(WireDevice):
         )
         self._await_rest(homing=homing and not stalls, stalls=stalls)
 
+    def _find_home(self) -> None:
+        self._zero = 0.0
+        self._flags.discard("WR")
+
     def _await_rest(self, *, homing: bool = False, stalls: bool = False) -> None:
         self._move += 1
         self.timeline.call_at(self.carriage.rest_s, partial(self._rest, self._move, homing, stalls))
@@ -188,8 +193,7 @@ class Stage(WireDevice):
         if move != self._move:
             return
         if homing:
-            self._zero = 0.0
-            self._flags.discard("WR")
+            self._find_home()
         if stalls:
             self._flags.add("FS")
         if self._values["comm.alert"]:
