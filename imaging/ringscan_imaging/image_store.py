@@ -1,0 +1,92 @@
+"""A reconstruction on disk: OME-Zarr 0.5, one chunk a slice, and the record of how it was made."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.codecs import Crc32cCodec
+
+from ringscan_imaging.errors import ImagingError
+from ringscan_imaging.geometry import Doubles
+from ringscan_imaging.kernel import Floats
+from ringscan_imaging.record import Axes, Record
+
+IMAGE = "image.ome.zarr"
+_AXES = [
+    {"name": "t", "type": "time", "unit": "second"},
+    {"name": "c", "type": "channel"},
+    *({"name": name, "type": "space", "unit": "millimeter"} for name in "zyx"),
+]
+
+
+def create_image(folder: Path, axes: Axes) -> "zarr.Array[Any]":
+    """The array of a new image, which has no record until `seal_image`."""
+    return zarr.create_group(folder / IMAGE).create_array(
+        "0",
+        shape=axes.shape,
+        chunks=(1, 1, 1, *axes.shape[3:]),
+        dtype="float32",
+        compressors=[Crc32cCodec()],  # Noisy floats shrink by a tenth, at ten times the cost.
+        fill_value=np.nan,
+        dimension_names=list("tczyx"),
+        config={"write_empty_chunks": True},
+    )
+
+
+def seal_image(folder: Path, record: Record) -> None:
+    axes = record.axes
+    transformations = [
+        {"type": "scale", "scale": list(axes.step)},
+        {"type": "translation", "translation": list(axes.origin)},
+    ]
+    scales = {
+        "axes": _AXES,
+        "datasets": [{"path": "0", "coordinateTransformations": transformations}],
+    }
+    name = record.source.name + (" (SIMULATED)" if record.source.simulated else "")
+    zarr.open_group(folder / IMAGE, mode="r+").attrs.update(
+        {
+            "ome": {"version": "0.5", "multiscales": [{"name": name, **scales}]},
+            "ringscan": record.model_dump(mode="json"),
+        }
+    )
+
+
+class Reconstruction:
+    """A finished reconstruction, opened by the folder that holds its image and pictures."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder)
+        try:
+            group = zarr.open_group(self.folder / IMAGE, mode="r")
+            self.record = Record.model_validate(group.attrs["ringscan"])
+            self._array = zarr.open_array(self.folder / IMAGE / "0", mode="r")
+        except (OSError, ValueError, KeyError) as error:
+            raise ImagingError(f"{self.folder} holds no finished reconstruction.") from error
+
+    def coordinates(self, axis: str) -> Doubles:
+        """Of `t` in seconds, or of `z`, `y` or `x` in mm."""
+        return self.record.axes.coordinates(axis)
+
+    def read_slice(self, *, t: int = 0, c: int = 0, z: int = 0) -> Floats:
+        """`[y, x]`, with y rising with the row. It is NaN at a time with no usable frame."""
+        for name, index, size in zip("tcz", (t, c, z), self.record.axes.shape, strict=False):
+            if not 0 <= index < size:
+                raise IndexError(f"{name} is {index}, and must be from 0 to {size - 1}.")
+        try:
+            return np.asarray(self._array[t, c, z])
+        except ValueError as error:
+            raise ImagingError(f"A slice in {self.folder} is damaged: {error}") from error
+
+    def is_whole(self) -> bool:
+        """Whether every slice and picture is still there, at a plausible size."""
+        record = self.record
+        slice_bytes = 4 * record.axes.shape[3] * record.axes.shape[4] + 4
+        chunks = (self.folder / IMAGE / "0" / "c").glob("*/*/*/0/0")
+        whole = sum(chunk.stat().st_size == slice_bytes for chunk in chunks)
+        pictures = [self.folder / name for name in record.pictures]
+        return whole == np.prod(record.axes.shape[:3]) and all(
+            picture.is_file() and picture.stat().st_size for picture in pictures
+        )

@@ -1,0 +1,31 @@
+"""What a user may choose about a reconstruction."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from ringscan_imaging.geometry import Outline
+
+Speed = Annotated[float, Field(ge=1000, le=2500)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    pixel_mm: float = Field(0.15, ge=0.005, le=5)
+    field_mm: float | None = Field(None, gt=0, le=2000)
+    """The full width. By default 153.6 mm for a 220 mm ring, and in proportion for others."""
+    speed_m_s: Speed | None = None
+    """One speed everywhere."""
+    tissue_speed_m_s: Speed | None = None
+    """By default the rig file's, or else found by autofocus."""
+    boundary: Outline | None = None
+    """The same at every height. By default found in the data, for each height."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.speed_m_s and (self.tissue_speed_m_s or self.boundary):
+            raise ValueError("one speed everywhere leaves no use for a tissue speed or a boundary")
+        if self.boundary and not min(self.boundary.first_mm, self.boundary.second_mm) >= 0.1:
+            raise ValueError("the boundary's semi-axes must be at least 0.1 mm")
+        return self
