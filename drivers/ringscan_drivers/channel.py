@@ -3,8 +3,13 @@
 These devices answer in order and, but for the Zaber, do not number their replies. So after a
 time-out or a garbled reply, the channel sends a probe whose answer looks like no other, and drops
 everything before that answer. A late reply is thus never taken for the next command's.
+
+A probe's answer can be late too. If n probes from before the last request are still unanswered,
+only answer n + 1 is sure to come after that request's reply, so the channel probes until it has
+heard that many.
 """
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +21,9 @@ from ringscan_drivers.runtime import Runtime
 
 REPLY_TIMEOUT_S = 0.5
 _MAX_BUFFERED_BYTES = 4096
+# So that a long outage does not slow the recovery. While out of step only stops are sent, so the
+# only replies that can lie behind so many probes are theirs.
+_MAX_STALE_PROBES = 8
 
 T = TypeVar("T")
 Parser = Callable[[str], T | None]
@@ -31,6 +39,8 @@ class Dialect:
     probe_reply: re.Pattern[str]
     unasked: re.Pattern[str] | None = None
     """Lines that answer nothing, such as echoes and alerts."""
+    request_gap_s: float = 0.0
+    """The quiet that the device needs before a request."""
 
 
 def matching(pattern: str) -> Parser[re.Match[str]]:
@@ -55,6 +65,10 @@ class Channel:
         self._link: Link | None = None
         self._buffer = b""
         self._in_step = False
+        # Both counts outlast a connection, since a serial device knows nothing of connections.
+        self._probes_owed = 0
+        self._stale_probes = 0
+        self._last_traffic_s = -math.inf
         self.sent_s = 0.0
         self.answered_s = 0.0
         """The device acted on the last request between `sent_s` and this."""
@@ -72,7 +86,8 @@ class Channel:
 
     def send(self, request: str) -> None:
         """Write a request that has no reply, or whose reply the next probe will drop."""
-        self._connected().write((request + self._dialect.request_end).encode("ascii"))
+        self._stale_probes = self._probes_owed = min(self._probes_owed, _MAX_STALE_PROBES)
+        self._write(request)
 
     def send_if_out_of_step(self, request: str) -> None:
         """Let a stop reach the device now, rather than after the wait for a probe."""
@@ -81,6 +96,8 @@ class Channel:
 
     def listen(self, timeout_s: float) -> bool:
         data = self._connected().read(timeout_s)
+        if data:
+            self._last_traffic_s = self._runtime.now_s()
         self._buffer = (self._buffer + self._divert(data))[-_MAX_BUFFERED_BYTES:]
         return bool(data)
 
@@ -89,14 +106,23 @@ class Channel:
         self._in_step = False
         heard = None
         # Twice, since noise can spoil one probe and some devices fail their first command.
-        for _ in range(2):
-            self.send(self._dialect.probe)
+        tries_left = 2
+        while tries_left:
+            self._write(self._dialect.probe)
+            self._probes_owed += 1
             deadline_s = self._runtime.now_s() + REPLY_TIMEOUT_S
             while (reply := self._next_reply(deadline_s)) is not None:
                 if self._dialect.probe_reply.search(reply):
-                    self._in_step = True
-                    return reply
+                    break
                 heard = reply
+            if reply is None:
+                tries_left -= 1
+                continue
+            self._probes_owed -= 1
+            if not self._stale_probes:
+                self._in_step = True
+                return reply
+            self._stale_probes -= 1
         if heard is None:
             raise LinkError(f"does not answer at {self._port.address}")
         raise LinkError(
@@ -114,8 +140,8 @@ class Channel:
     def ask_once(self, request: str, parse: Parser[T]) -> T:
         if not self._in_step:
             self.probe()
-        self._buffer = b""
-        self.sent_s = self._runtime.now_s()
+        # Whole lines only: the tail of one that is still arriving could pass for a value.
+        self._buffer = self._dialect.reply.sub(b"", self._buffer)
         self.send(request)
         reply = self._next_reply(self.sent_s + REPLY_TIMEOUT_S)
         self.answered_s = self._runtime.now_s()
@@ -124,7 +150,16 @@ class Channel:
             self._in_step = False
             what = "nothing" if reply is None else repr(reply[:60])
             raise Unanswered(f"answered {what} to {request!r}")
+        self._probes_owed = self._stale_probes = 0
         return value
+
+    def _write(self, request: str) -> None:
+        link = self._connected()
+        wait_s = self._last_traffic_s + self._dialect.request_gap_s - self._runtime.now_s()
+        if wait_s > 0:
+            self._runtime.sleep(wait_s)
+        self.sent_s = self._last_traffic_s = self._runtime.now_s()
+        link.write((request + self._dialect.request_end).encode("ascii"))
 
     def _next_reply(self, deadline_s: float) -> str | None:
         last_look = False

@@ -17,6 +17,8 @@ from ringscan_drivers.links import Link, Port
 
 _OPEN_TIMEOUT_S = 1.0
 _WRITE_TIMEOUT_S = 0.5
+_POLL_S = 0.01
+_MAX_READ_BYTES = 4096
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,7 @@ class _SerialLink:
             baudrate=port.baud,
             bytesize=port.data_bits,
             parity=serial.PARITY_ODD if port.parity == "odd" else serial.PARITY_NONE,
+            timeout=_POLL_S,  # Never changed: that would set the whole port up again, mid-reply.
             write_timeout=_WRITE_TIMEOUT_S,
             exclusive=True,
         )
@@ -65,12 +68,15 @@ class _SerialLink:
             self._serial.write(data)
 
     def read(self, timeout_s: float) -> bytes:
-        # in_waiting cannot size a read: on socket:// it is only ever 0 or 1.
+        deadline_s = time.perf_counter() + timeout_s
+        data = b""
         with _as_link_error():
-            self._serial.timeout = max(timeout_s, 0)
-            first = self._serial.read(1)
-            self._serial.timeout = 0
-            return first and first + self._serial.read(4096)
+            while not data and time.perf_counter() < deadline_s:
+                data = self._serial.read(1)
+            # On socket://, in_waiting is only ever 0 or 1.
+            while len(data) < _MAX_READ_BYTES and (waiting := self._serial.in_waiting):
+                data += self._serial.read(waiting)
+        return data
 
     def close(self) -> None:
         with _closing():
@@ -80,7 +86,6 @@ class _SerialLink:
 class _VisaLink:
     # VISA drops what it has read when it times out, and pyvisa-py times out by the wall clock.
     # Single bytes and short waits avoid both.
-    _WAIT_MS = 10
 
     def __init__(self, port: Port) -> None:
         resource = pyvisa.ResourceManager().open_resource(
@@ -104,8 +109,8 @@ class _VisaLink:
         deadline_s = time.perf_counter() + timeout_s
         data = b""
         with _as_link_error():
-            self._resource.timeout = self._WAIT_MS
-            while not data.endswith(b"\n") and len(data) < 4096:
+            self._resource.timeout = _POLL_S * 1000
+            while not data.endswith(b"\n") and len(data) < _MAX_READ_BYTES:
                 try:
                     data += self._resource.read_bytes(1)
                 except pyvisa.VisaIOError as error:

@@ -1,6 +1,5 @@
 """Lake Shore Model 224 temperature monitor."""
 
-import math
 import re
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ _DIALECT = Dialect(
     reply=re.compile(rb"([^\r\n]*)\r\n"),
     probe="*IDN?",
     probe_reply=re.compile(r"^[ -~]+,[ -~]*224[ -~]*,[ -~]+,[ -~]+$"),
+    request_gap_s=0.05,
 )
 _READING_PROBLEMS = {
     1: "invalid",
@@ -23,7 +23,6 @@ _READING_PROBLEMS = {
     64: "sensor reads zero",
     128: "sensor over range",
 }
-_MESSAGE_GAP_S = 0.05
 
 
 class LakeShore224Thermometer:
@@ -32,26 +31,20 @@ class LakeShore224Thermometer:
     ) -> None:
         port = replace(settings.port("visa", 57600), data_bits=7, parity="odd")
         self._channel = Channel(port, _DIALECT, open_link, runtime)
-        self._runtime = runtime
         self._input = settings.input
-        self._last_message_s = -math.inf
 
     def connect(self) -> str:
         self._channel.open()
-        identity = self._channel.probe()
-        self._last_message_s = self._runtime.now_s()
-        return identity
+        return self._channel.probe()
 
     def disconnect(self) -> None:
         self._channel.close()
 
     def temperature_c(self) -> float:
-        self._runtime.sleep(max(self._last_message_s + _MESSAGE_GAP_S - self._runtime.now_s(), 0))
         # A broken sensor still gives a number, so the status comes with every reading.
         reply = self._channel.ask(
             f"CRDG? {self._input};RDGST? {self._input}", matching(r"([-+]?\d+\.\d+);(\d{1,3})")
         )
-        self._last_message_s = self._runtime.now_s()
         if status := int(reply[2]):
             problems = [text for bit, text in _READING_PROBLEMS.items() if status & bit]
             raise DeviceError(

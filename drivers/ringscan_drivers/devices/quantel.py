@@ -73,8 +73,11 @@ class QuantelLaser:
         self._ask("R", "shutter closed")
 
     def stop(self) -> None:
-        self.disarm()
-        self._ask("S", r"standby( +e)?")
+        try:
+            self.disarm()
+        finally:  # A shutter that will not close is all the more reason to stop the lamp.
+            self._channel.send_if_out_of_step(">S")
+            self._ask("S", r"standby( +e)?")
         if self._status_word()[1]:
             raise DeviceError("did not stop its lamp", "Turn its key switch off.")
 

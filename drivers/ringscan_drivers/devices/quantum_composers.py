@@ -58,6 +58,7 @@ class QuantumComposersGenerator:
         self._plan = plan_timers(lasers, settings.digitiser_output, self._width_s)
         self._lamp_channels = [timer.channel for timers in self._plan.lamps for timer in timers]
         self._burst_channels: list[int] = []
+        self._burst_limits: dict[str, str | float] = {}
         self._lamps_loaded = False
         self._armed = False
         self._stopped_s = 0.0
@@ -84,12 +85,15 @@ class QuantumComposersGenerator:
     def load_burst(self, pulse_counts: tuple[int, ...], *, trigger_digitiser: bool) -> None:
         self.disarm()
         firing: list[Timer] = []
+        self._burst_limits = {":PULSE0:PER": self._plan.period_s}
         for timers, count in zip(self._plan.q_switches, pulse_counts, strict=True):
             # The timers take turns, so the earlier ones fire the odd pulses out.
             used = timers[:count]
             for turn, timer in enumerate(used):
                 self._load_timer(timer, mux=_mux(used if turn == 0 else [timer]), mode="BURS")
-                self._ensure(f":PULSE{timer.channel}:BCO", len(range(turn, count, len(timers))))
+                prefix, pulses = f":PULSE{timer.channel}", len(range(turn, count, len(timers)))
+                self._ensure(f"{prefix}:BCO", pulses)
+                self._burst_limits |= {f"{prefix}:CMOD": "BURS", f"{prefix}:BCO": pulses}
             firing += used
         channels = [timer.channel for timer in firing]
         if trigger_digitiser:
@@ -102,6 +106,10 @@ class QuantumComposersGenerator:
             raise DeviceError(
                 "was armed before its lamps and a burst were loaded", "Prepare again."
             )
+        # These bound the dose, and a power cut or the keypad may have changed them since.
+        for setting, value in self._burst_limits.items():
+            if not self._holds(setting, value):
+                raise DeviceError(f"no longer holds {setting} {value}", _REMEDY)
         self._stop_t0()
         for channel in self._burst_channels:
             self._set(f":PULSE{channel}:STAT", 1)

@@ -9,7 +9,7 @@ import math
 import re
 
 from ringscan_drivers.channel import Channel, Dialect, Parser
-from ringscan_drivers.errors import DeviceError, Unanswered
+from ringscan_drivers.errors import DeviceError, LinkError, Unanswered
 from ringscan_drivers.links import LinkOpener
 from ringscan_drivers.runtime import Runtime
 from ringscan_drivers.settings import ShutterSettings
@@ -44,8 +44,7 @@ class Sc10Shutter:
         self._channel.close()
 
     def open_for(self, duration_s: float) -> None:
-        open_ms = math.ceil(duration_s * 1000)
-        if not 1 <= open_ms <= _MAX_OPEN_MS:
+        if not 0 < duration_s * 1000 <= _MAX_OPEN_MS:
             raise DeviceError(f"cannot time {duration_s:g} s", "Ask for a shorter scan.")
         if self.is_open():
             raise DeviceError("is open when it should be closed", _REMEDY)
@@ -53,7 +52,7 @@ class Sc10Shutter:
         self._ensure("trig", 0)
         if self._get("ens"):  # It may stay enabled after a timed opening.
             self._disable()
-        self._ensure("open", open_ms)
+        self._ensure("open", math.ceil(duration_s * 1000))
         self._toggle()
         self._timer_ends_s = self._channel.sent_s + duration_s
         if not self._wait_for_blade(is_open=True, timeout_s=_BLADE_TIMEOUT_S):
@@ -66,7 +65,7 @@ class Sc10Shutter:
             if abs(timer_left_s) <= _TIMER_MARGIN_S:
                 # A toggle now could land just after the timer, and open the shutter again.
                 self._runtime.sleep(timer_left_s + _TIMER_MARGIN_S)
-            elif seen_open_s is not None or timer_left_s > 0:
+            elif self._get("ens"):  # Even if closed now: in another mode it would open again.
                 self._disable()
             if self._wait_for_blade(is_open=False, timeout_s=_BLADE_TIMEOUT_S):
                 break
@@ -88,7 +87,12 @@ class Sc10Shutter:
     def _disable(self) -> None:
         # If the timer still runs out between the read and the toggle, the toggle starts a new
         # opening. At 1 ms, that ends before the blade can move.
-        self._channel.ask("open=1", self._parser("open=1", ""))
+        try:
+            self._channel.ask("open=1", self._parser("open=1", ""))
+        except LinkError:
+            raise
+        except DeviceError as error:  # The shortest time that it takes is not documented.
+            log.warning("The shutter %s; it is closed without that precaution.", error)
         if self._get("ens"):
             self._toggle()
 

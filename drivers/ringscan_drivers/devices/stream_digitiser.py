@@ -42,6 +42,7 @@ class StreamDigitiser:
         self._clock_offsets_s: deque[float] = deque(maxlen=_CLOCK_SAMPLES)
         self._request_id = 0
         self._reply: dict[str, Any] | None = None
+        self._reply_damaged = False
         self._block_bytes = 0
         self._overflowed_at: int | None = None
         self._heard_s = 0.0
@@ -96,7 +97,8 @@ class StreamDigitiser:
         return self._take_blocks()
 
     def disarm(self) -> list[Block]:
-        self._ask("disarm")
+        if self._ask("disarm").get("armed") is not False:
+            raise DeviceError("did not disarm", "Turn it off and on again.")
         self._overflowed_at = None  # The gap in the trigger counts still shows it.
         return self._take_blocks()
 
@@ -105,19 +107,28 @@ class StreamDigitiser:
         return blocks
 
     def _ask(self, command: str, **fields: float) -> dict[str, Any]:
-        self._request_id += 1
-        self._reply = None
-        request = {"id": self._request_id, "command": command, **fields}
-        self._connected().write(json.dumps(request).encode("ascii") + b"\n")
-        deadline_s = self._runtime.now_s() + _SILENCE_S
-        while (reply := self._reply) is None:
-            overdue = self._runtime.now_s() >= deadline_s
-            self._listen(deadline_s)
-            if overdue and self._reply is None:
-                raise LinkError(f"did not answer {command!r}")
+        # Every command is harmless to repeat.
+        reply = self._ask_once(command, fields) or self._ask_once(command, fields)
+        if reply is None:
+            raise LinkError(f"sent damaged replies to {command!r}")
         if "error" in reply:
             raise DeviceError(f"refused {command!r} ({reply['error']})", "Check the rig file.")
         return reply
+
+    def _ask_once(self, command: str, fields: dict[str, float]) -> dict[str, Any] | None:
+        """None if the reply came damaged."""
+        self._request_id += 1
+        self._reply, self._reply_damaged = None, False
+        request = {"id": self._request_id, "command": command, **fields}
+        self._connected().write(json.dumps(request).encode("ascii") + b"\n")
+        deadline_s = self._runtime.now_s() + _SILENCE_S
+        overdue = False
+        while self._reply is None and not self._reply_damaged:
+            if overdue:
+                raise LinkError(f"did not answer {command!r}")
+            overdue = self._runtime.now_s() >= deadline_s
+            self._listen(deadline_s)
+        return self._reply
 
     def _listen(self, deadline_s: float) -> bool:
         data = self._connected().read(max(deadline_s - self._runtime.now_s(), 0))
@@ -132,7 +143,7 @@ class StreamDigitiser:
         if len(self._buffer) < _HEADER.size:
             return False
         magic, kind, trigger_count, size, clock_ns = _HEADER.unpack_from(self._buffer)
-        fits = size == self._block_bytes if kind == _Kind.BLOCK else size <= _MAX_REPLY_BYTES
+        fits = 0 < size == self._block_bytes if kind == _Kind.BLOCK else size <= _MAX_REPLY_BYTES
         if magic != b"RSDQ" or kind not in tuple(_Kind) or not fits:
             raise LinkError("sent a damaged message")
         end = _HEADER.size + size
@@ -144,7 +155,7 @@ class StreamDigitiser:
         clock_s = clock_ns / 1e9
         if kind == _Kind.BLOCK:
             samples = np.frombuffer(payload, "<i2").reshape(self._channels, -1)
-            offset_s = min(self._heard_s - clock_s, *self._clock_offsets_s)
+            offset_s = min([self._heard_s - clock_s, *self._clock_offsets_s])
             self._blocks.append(Block(trigger_count, clock_s, clock_s + offset_s, samples))
         elif kind == _Kind.OVERFLOW:
             self._overflowed_at = self._overflowed_at or trigger_count
@@ -157,8 +168,9 @@ class StreamDigitiser:
     def _take_reply(self, payload: bytearray) -> None:
         try:
             reply = json.loads(payload)
-        except ValueError as error:
-            raise LinkError("sent a damaged reply") from error
+        except (ValueError, RecursionError):
+            self._reply_damaged = True
+            return
         if isinstance(reply, dict) and reply.get("id") == self._request_id:
             self._reply = reply
 

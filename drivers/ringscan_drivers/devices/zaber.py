@@ -27,6 +27,7 @@ _FAULTS = {
     "FV": "has a supply voltage fault",
     "WL": "hit a limit sensor unexpectedly",
 }
+_NOT_HOMED = ("WR", "WH")
 _REMEDY = "Check that nothing blocks the ring, and check the controller's power and cables."
 
 
@@ -45,7 +46,7 @@ class ZaberStage:
     def __init__(self, settings: StageSettings, open_link: LinkOpener, runtime: Runtime) -> None:
         self._settings = settings
         self._ids = itertools.cycle(range(_PROBE_ID))
-        self._steps_per_mm = 0.0
+        self._steps_per_mm = settings.steps_per_turn / settings.lead_mm  # Until it is connected.
         dialect = Dialect(
             request_end="\n",
             reply=re.compile(rb"([^\r\n]*)\r\n"),
@@ -58,7 +59,7 @@ class ZaberStage:
     def connect(self) -> str:
         settings = self._settings
         self._channel.open()
-        resolution = self._get("resolution")
+        resolution = int(self._ask("get resolution", r"[1-9]\d*").data)
         self._steps_per_mm = settings.steps_per_turn * resolution / settings.lead_mm
         low_mm, high_mm = self._z_mm(self._get("limit.min")), self._z_mm(self._get("limit.max"))
         if settings.min_z_mm < low_mm - 0.001 or settings.max_z_mm > high_mm + 0.001:
@@ -79,12 +80,16 @@ class ZaberStage:
         reply = self._ask("get pos", r"-?\d+")
         if reply.warning in _FAULTS or reply.warning.startswith("F"):
             raise DeviceError(f"{_FAULTS.get(reply.warning, 'failed')} ({reply.warning})", _REMEDY)
+        earliest_s, latest_s = self._channel.sent_s, self._channel.answered_s
+        flags = {reply.warning}
+        if reply.warning.startswith("W") and reply.warning not in _NOT_HOMED:
+            flags.update(self._ask("warnings").data.split())  # A reply shows only the most severe.
         return StageReading(
             z_mm=self._z_mm(int(reply.data)),
-            earliest_s=self._channel.sent_s,
-            latest_s=self._channel.answered_s,
+            earliest_s=earliest_s,
+            latest_s=latest_s,
             moving=reply.moving,
-            homed=reply.warning not in ("WR", "WH"),
+            homed=flags.isdisjoint(_NOT_HOMED),
         )
 
     def start_homing(self) -> None:
@@ -112,9 +117,9 @@ class ZaberStage:
 
     def _set_motion(self, speed_mm_s: float) -> float:
         speed_units_per_mm_s = self._steps_per_mm * _SPEED_UNITS_PER_STEP_S
-        speed = round(speed_mm_s * speed_units_per_mm_s)
-        if speed < 1 or speed_mm_s > self._settings.max_speed_mm_s:
+        if not 1 / speed_units_per_mm_s <= speed_mm_s <= self._settings.max_speed_mm_s:
             raise DeviceError(f"cannot move at {speed_mm_s:g} mm/s", "Ask for another speed.")
+        speed = round(speed_mm_s * speed_units_per_mm_s)
         acceleration = (
             self._settings.acceleration_mm_s2 * self._steps_per_mm * _ACCELERATION_UNITS_PER_STEP_S2
         )
