@@ -21,6 +21,11 @@ class Acoustics(BaseModel):
     outlines: list[Outline | None]
     """The body's, one for each z. With one speed they serve the pictures only."""
 
+    @property
+    def widest_outline(self) -> Outline | None:
+        found = [outline for outline in self.outlines if outline]
+        return max(found, key=lambda outline: outline.mean_radius_mm, default=None)
+
     def medium(self, slices: slice = slice(None)) -> Medium:
         """With the median outline of these slices."""
         return Medium(self.water_m_s, self.tissue_m_s, median_outline(self.outlines[slices]))
@@ -39,7 +44,7 @@ def choose_acoustics(
     find_outlines: Callable[[float], list[Outline | None]],
     autofocus: Callable[[float, list[Outline | None]], float | None],
 ) -> Acoustics:
-    """The user's word comes first, then the scan's, then the data's. Both calls take water's speed."""
+    """The user's word comes first, then the scan's, then the data's. Callees get water's speed."""
     water_m_s = settings.speed_m_s or source.water_m_s()
     outlines = [settings.boundary] * slices if settings.boundary else find_outlines(water_m_s)
     one_speed = Acoustics(water_m_s=water_m_s, outlines=outlines)

@@ -17,6 +17,7 @@ from ringscan_imaging.kernel import Floats
 
 CHANNELS = 128
 """More add time, and no accuracy."""
+_MIN_CHANNELS = 8
 _MIN_RADIUS_MM = 2
 _OVER_NOISE = 3.5
 _OF_PEAK = 0.05
@@ -27,9 +28,11 @@ def find_outline(
     terms: Floats, timebase: Timebase, x_mm: Doubles, y_mm: Doubles, water_m_s: float
 ) -> Outline | None:
     """From filtered traces `[channel, sample]` of elements at `x_mm`, `y_mm`. None if no body."""
+    if len(terms) < _MIN_CHANNELS:
+        return None
     distance_mm = _first_arrivals_mm(terms, timebase, water_m_s)
     heard = np.isfinite(distance_mm)
-    if heard.sum() < max(len(terms) / 2, 8):
+    if heard.sum() < max(len(terms) / 2, _MIN_CHANNELS):
         return None
     elements = x_mm[heard] + 1j * y_mm[heard]
     outline = _as_outline(_fit_support(elements, distance_mm[heard]))

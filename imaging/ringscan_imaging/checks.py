@@ -5,6 +5,7 @@ The limits are engineering judgements, tried on the simulated bench only.
 
 import math
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
@@ -12,7 +13,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from ringscan_imaging.channels import ChannelSurvey, State, survey_channels
+from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.filtering import NOMINAL_SPEED_M_S
+from ringscan_imaging.geometry import Elements
 from ringscan_imaging.motion import largest_excursion_mm, shift_between
 from ringscan_imaging.source import Source, spread_out
 from ringscan_imaging.threads import in_threads
@@ -68,6 +71,12 @@ def survey(source: Source) -> ChannelSurvey:
         source.timebase.spike_samples,
         source.facts.rig.sampling.bits,
     )
+
+
+def working_elements(source: Source, channels: ChannelSurvey) -> Elements:
+    if not channels.usable.any():
+        raise ImagingError(f"No channel of {source.scan.path} works: all are dead or noisy.")
+    return replace(source.elements, usable=channels.usable)
 
 
 def check_scan(source: Source, channels: ChannelSurvey | None) -> ScanChecks:

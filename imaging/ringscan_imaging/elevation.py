@@ -6,12 +6,10 @@ each range first, and over the ring afterwards, is therefore the full 3D back-pr
 cost of a 2D one.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from ringscan_imaging.filtering import NOMINAL_SPEED_M_S, Timebase
 from ringscan_imaging.geometry import Doubles
@@ -42,11 +40,8 @@ class Aperture:
     timebase: Timebase
     cone: float
 
-    def of_channels(self, channels: NDArray[np.intp]) -> Self:
-        return replace(self, terms=self.terms.take(channels, axis=1))
-
     def focus(self, z_mm: Doubles, lateness_s: Doubles | None, stack: Floats, lane: int) -> None:
-        """Write one lane for each of `z_mm`, from `lane` on, earlier by `lateness_s[z, channel]`."""
+        """Fill a lane for each of `z_mm`, from `lane` on, earlier by `lateness_s[z, channel]`."""
         channels, rate_hz = self.terms.shape[1], self.timebase.rate_hz
         mm_per_sample = 1e3 * NOMINAL_SPEED_M_S / rate_hz
         middles = np.arange(0, self.timebase.samples, _BLOCK) + _BLOCK / 2

@@ -1,13 +1,14 @@
 """Where the elements, the pixels and the body are. All lengths are in mm from the ring's centre."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Real = TypeVar("Real", np.float32, np.float64)
 
 
 @dataclass(frozen=True)
@@ -69,15 +70,15 @@ class Outline:
         cos, sin = np.cos(np.radians(self.angle_deg)), np.sin(np.radians(self.angle_deg))
         return np.array([[cos, sin], [-sin, cos]]) / [[self.first_mm], [self.second_mm]]
 
-    def relative_radius(self, x_mm: Doubles, y_mm: Doubles) -> Doubles:
+    def relative_radius(self, x_mm: NDArray[Real], y_mm: NDArray[Real]) -> NDArray[Real]:
         """0 at the centre and 1 on the outline."""
-        (xx, xy), (yx, yy) = self.to_unit_circle()
+        (xx, xy), (yx, yy) = self.to_unit_circle().tolist()
         dx, dy = x_mm - self.x_mm, y_mm - self.y_mm
-        return np.asarray(np.hypot(xx * dx + xy * dy, yx * dx + yy * dy))
+        return np.asarray(np.sqrt((xx * dx + xy * dy) ** 2 + (yx * dx + yy * dy) ** 2))
 
-    def depth_mm(self, x_mm: Doubles, y_mm: Doubles) -> Doubles:
+    def depth_mm(self, x_mm: NDArray[Real], y_mm: NDArray[Real]) -> NDArray[Real]:
         """How far inside the outline a point is, along the line through the centre."""
-        from_centre = np.hypot(x_mm - self.x_mm, y_mm - self.y_mm)
+        from_centre = np.sqrt((x_mm - self.x_mm) ** 2 + (y_mm - self.y_mm) ** 2)
         relative = self.relative_radius(x_mm, y_mm)
         radius = np.full_like(from_centre, self.mean_radius_mm)
         np.divide(from_centre, relative, out=radius, where=relative > 0)

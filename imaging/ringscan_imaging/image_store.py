@@ -1,19 +1,27 @@
 """A reconstruction on disk: OME-Zarr 0.5, one chunk a slice, and the record of how it was made."""
 
+import math
 import os
+import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import zarr
+from PIL import Image
 from zarr.codecs import Crc32cCodec
 
+from ringscan_imaging.drawing import GREY, coloured, field_marks, upright
 from ringscan_imaging.errors import ImagingError
+from ringscan_imaging.gallery import labels_of
 from ringscan_imaging.geometry import Doubles
 from ringscan_imaging.kernel import Floats
 from ringscan_imaging.record import Axes, Record
 
 IMAGE = "image.ome.zarr"
+_SMALLEST_PICTURE_PX = 512
+_SPARE_BYTES = 2 * 10**9
+"""Left free, so that a reconstruction cannot take the room that the next scan needs."""
 _AXES = [
     {"name": "t", "type": "time", "unit": "second"},
     {"name": "c", "type": "channel"},
@@ -23,6 +31,12 @@ _AXES = [
 
 def create_image(folder: Path, axes: Axes) -> "zarr.Array[Any]":
     """The array of a new image, which has no record until `seal_image`."""
+    needed, free = 4 * math.prod(axes.shape), shutil.disk_usage(folder).free
+    if needed + min(needed, _SPARE_BYTES) > free:
+        raise ImagingError(
+            f"The image takes {needed / 1e9:.2f} GB, and {folder.parent} has {free / 1e9:.2f} GB "
+            "free, which leaves too little. Free some space, or choose a larger --pixel-mm."
+        )
     return zarr.create_group(folder / IMAGE).create_array(
         "0",
         shape=axes.shape,
@@ -66,6 +80,18 @@ class Reconstruction:
         except (OSError, ValueError, KeyError) as error:
             raise ImagingError(f"{self.folder} holds no finished reconstruction.") from error
 
+    @classmethod
+    def if_there(cls, folder: str | os.PathLike[str]) -> Self | None:
+        try:
+            return cls(folder)
+        except ImagingError:
+            return None
+
+    @property
+    def pictures(self) -> list[Path]:
+        """The first is the one to show."""
+        return [self.folder / name for name in self.record.pictures]
+
     def coordinates(self, axis: str) -> Doubles:
         """Of `t` in seconds, or of `z`, `y` or `x` in mm."""
         return self.record.axes.coordinates(axis)
@@ -80,13 +106,25 @@ class Reconstruction:
         except ValueError as error:
             raise ImagingError(f"A slice in {self.folder} is damaged: {error}") from error
 
+    def slice_picture(
+        self, *, t: int = 0, c: int = 0, z: int = 0, black: float = 0, white: float = 1
+    ) -> Image.Image:
+        """Upright and grey. The window is in shares of the wavelength's white level."""
+        if not -math.inf < black < white < math.inf:
+            raise ValueError(f"The window is {black:g} to {white:g}: white must lie above black.")
+        shares = self.read_slice(t=t, c=c, z=z) / np.float32(self.record.white_levels[c])
+        grid = self.record.axes.grid
+        side_px = max(grid.columns, _SMALLEST_PICTURE_PX)
+        labels, field_mm = labels_of(self.record.source), grid.columns * grid.pixel_mm
+        marks = field_marks(labels, field_mm, side_px, max(side_px / 1024, 0.7))
+        return upright(coloured((shares - black) / (white - black), GREY), side_px, marks)
+
     def is_whole(self) -> bool:
         """Whether every slice and picture is still there, at a plausible size."""
         record = self.record
         slice_bytes = 4 * record.axes.shape[3] * record.axes.shape[4] + 4
         chunks = (self.folder / IMAGE / "0" / "c").glob("*/*/*/0/0")
         whole = sum(chunk.stat().st_size == slice_bytes for chunk in chunks)
-        pictures = [self.folder / name for name in record.pictures]
         return whole == np.prod(record.axes.shape[:3]) and all(
-            picture.is_file() and picture.stat().st_size for picture in pictures
+            picture.is_file() and picture.stat().st_size for picture in self.pictures
         )

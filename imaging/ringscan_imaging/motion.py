@@ -29,7 +29,7 @@ class Shift:
 def shift_between(
     before: Floats, after: Floats, directions: Doubles, mm_per_sample: float
 ) -> Shift:
-    """For band-passed frames `[channel, sample]`, and unit vectors `[channel, xy]` to the elements."""
+    """For band-passed frames `[channel, sample]`, and unit vectors `[channel, xy]` to elements."""
     reach = int(1.5 * REACH_MM / mm_per_sample) + 2
     length = fft.next_fast_len(before.shape[1] + 2 * reach, real=True)
     cross = fft.rfft(after, length) * fft.rfft(before, length).conj()

@@ -21,7 +21,3 @@ class Step:
     def advance(self, share: float) -> None:
         self._done = min(self._done + share, 1)
         self._progress(self._start + self._done * (self._end - self._start), self._name)
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    return lambda share, step: progress(start + share * (end - start), step)

@@ -1,11 +1,14 @@
 """What is stored with a reconstruction: its axes, its source and every choice that made it."""
 
+from typing import Annotated
+
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from ringscan_imaging.acoustics import Acoustics
 from ringscan_imaging.checks import ScanChecks
 from ringscan_imaging.geometry import Doubles, Grid
+from ringscan_imaging.origin import Origin
 from ringscan_imaging.settings import Settings
 from ringscan_imaging.source import Kind
 
@@ -31,22 +34,7 @@ class Axes(_Model):
         return Grid(self.step[4], self.shape[4], self.shape[3])
 
 
-class Origin(_Model):
-    name: str
-    path: str
-    data_sha256: str
-    """Of the frames' checksums, their labels and the ring."""
-    attributes_sha256: str
-    """Of the attributes that a reconstruction depends on, subject and side among them."""
-    subject: str | None
-    side: str | None
-    simulated: bool
-    outcome: str | None
-    started_utc: str | None
-
-
 class Record(_Model):
-    version: str
     settings: Settings
     source: Origin
     kind: Kind
@@ -62,5 +50,5 @@ class Record(_Model):
     white_levels: list[float]
     """For each wavelength, a value to show as white in any of its slices."""
     checks: ScanChecks
-    pictures: list[str]
+    pictures: list[Annotated[str, Field(pattern=r"^[\w.+-]+\.(png|gif)$")]]
     """File names. The first is the one to show."""

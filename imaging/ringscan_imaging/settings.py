@@ -21,6 +21,8 @@ class Settings(BaseModel):
     """By default the rig file's, or else found by autofocus."""
     boundary: Outline | None = None
     """The same at every height. By default found in the data, for each height."""
+    light_depth_mm: float = Field(30, ge=1, le=1000)
+    """The depth over which light falls by e. Pictures make up for it; the stored image does not."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

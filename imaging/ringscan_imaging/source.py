@@ -1,10 +1,9 @@
 """A stored scan as imaging sees it: checked facts, and the frames that can be used."""
 
-import hashlib
 import math
 import os
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -115,11 +114,19 @@ class Source:
         """The wavelength with the most frames."""
         return max(self.colours, key=lambda colour: len(colour.frames))
 
-    def require_frames(self) -> None:
+    @property
+    def frames_left_out(self) -> Indices:
+        used = [frame for colour in self.colours for frame in colour.frames]
+        return np.setdiff1d(np.arange(self.scan.frames), used)
+
+    def require_finished(self) -> None:
         if self.facts.outcome is None:
             raise ImagingError(
-                f"{self.scan.path} is not finished. Wait for it, or start the service to recover it."
+                f"{self.scan.path} is not finished. Wait, or start the service to recover it."
             )
+
+    def require_frames(self) -> None:
+        self.require_finished()
         if not self.colours:
             raise ImagingError(
                 f"{self.scan.path} has no frame with a known pulse energy and height, "
@@ -169,19 +176,6 @@ class Source:
         centre_mhz = self.facts.rig.ring.centre_frequency_mhz or math.inf
         cutoff_hz = min(pixel_cutoff_hz(pixel_mm), 2e6 * centre_mhz)
         return TraceFilter(self.timebase, cutoff_hz)
-
-    def data_digest(self) -> str:
-        """Of the frames and their labels. It stays the same when subject or side is corrected."""
-        scan, digest = self.scan, hashlib.sha256()
-        arrays: list[NDArray[Any]] = [scan.time_s, scan.wavelength_nm, scan.z_mm, scan.energy_mj]
-        for array in (*arrays, scan.element_x_mm, scan.element_y_mm):
-            digest.update(array.tobytes())
-        if scan.signal_crc32c is not None:
-            digest.update(scan.signal_crc32c.tobytes())
-        else:  # Another tool saved the scan again, without its checksums.
-            for frame in range(scan.frames):
-                digest.update(scan.read_frame(frame).tobytes())
-        return digest.hexdigest()
 
     def _colours(self) -> list[Colour]:
         """In order of first firing. A wavelength with no usable frame is left out."""

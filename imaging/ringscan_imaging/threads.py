@@ -19,7 +19,7 @@ def in_threads(
     done: Callable[[], None] = lambda: None,
     threads: int = THREADS,
 ) -> list[Result]:
-    """`work` on each item, in order. `done` runs in the caller's thread, and may raise to cancel."""
+    """`work` on each item, in order. `done` runs in this thread, and may raise to cancel."""
     pool = ThreadPoolExecutor(threads)
     try:
         results = []

@@ -92,7 +92,7 @@ class Sweep:
         return Aperture(terms, z_mm, np.array([len(g) for g in groups], float), timebase, cone)
 
     def _lateness_s(self, outlines: list[Outline | None], slab: Medium) -> Doubles:
-        """For each slice and element, the delay that the slab's outline misses towards the middle."""
+        """For each slice and element, the delay to the middle that the slab's outline misses."""
         x_mm, y_mm = self._elements.x_mm, self._elements.y_mm
         lateness_s = np.zeros((len(outlines), len(x_mm)))
         for n, outline in enumerate(outlines):
@@ -104,15 +104,14 @@ class Sweep:
     def _outlines(self, water_m_s: float) -> list[Outline | None]:
         used: Indices = spread_out(np.flatnonzero(self._elements.usable), boundary.CHANNELS)
         x_mm, y_mm = self._elements.x_mm[used], self._elements.y_mm[used]
-        timebase = self._band.timebase
-        focused = np.empty((len(used), timebase.samples, len(self.z_mm)), np.float32)
-        self._main.of_channels(used).focus(self.z_mm, None, focused, 0)
-        return boundary.steadied(
-            in_threads(
-                lambda n: boundary.find_outline(focused[:, :, n], timebase, x_mm, y_mm, water_m_s),
-                range(len(self.z_mm)),
-            )
+        # Not focused along z, which would blur a skin that slopes.
+        main, timebase = self._main, self._band.timebase
+        found = in_threads(
+            lambda terms: boundary.find_outline(terms[used], timebase, x_mm, y_mm, water_m_s),
+            main.terms,
         )
+        nearest = np.abs(self.z_mm[:, None] - main.z_mm).argmin(axis=1)
+        return boundary.steadied([found[n] for n in nearest])
 
     def _focus(self, water_m_s: float, outlines: list[Outline | None]) -> float | None:
         # The widest sections hold the longest paths through tissue, and so tell its speed best.

@@ -1,0 +1,114 @@
+"""The newest frame of a scan that is still being written, as a cross-section."""
+
+import math
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ringscan_imaging import boundary
+from ringscan_imaging.backprojection import project_frame, stack_of
+from ringscan_imaging.channels import State, survey_channels
+from ringscan_imaging.drawing import Labels, field_marks, upright
+from ringscan_imaging.geometry import Grid, Medium
+from ringscan_imaging.kernel import Floats
+from ringscan_imaging.pictures import amplitude_colours
+from ringscan_imaging.sound_speed import autofocus
+from ringscan_imaging.source import Source, spread_out
+from ringscan_imaging.vessels import white_level
+from ringscan_storage.journal import newest_record
+from ringscan_storage.layout import FrameLabels
+from ringscan_storage.reader import Frame, newest_frame, open_scan
+
+_PICTURE_PX = 512
+_SURVEY_EVERY_S = 1
+_FOCUS_EVERY_S = 3
+"""Until it has found something to focus on."""
+_OUTLINE_CHANNELS = 48
+_FADE_S = 4
+"""How slowly the white level falls, so that an empty section looks empty."""
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    frame: int
+    labels: FrameLabels
+    values: Floats
+    """`[y, x]`, over the default field."""
+    picture: Image.Image
+    """Upright, with orientation and scale. `drawing.encoded` makes a PNG or a JPEG of it."""
+    channels: list[State]
+
+
+class Preview:
+    """Follows one scan, on one thread. Frames that it was too slow for are skipped."""
+
+    def __init__(self, scan: str | os.PathLike[str], pixels: int = 256) -> None:
+        self._path, self._pixels = Path(scan), pixels
+        self._shown = 0
+        self._view: _View | None = None
+
+    def newest(self) -> Section | None:
+        """None, at next to no cost, until a frame is stored that it has not yet shown."""
+        frame = newest_frame(self._path) if self._stored() > self._shown else None
+        if frame is None:
+            return None
+        self._shown = frame.index + 1
+        # Not before the first frame: the water's temperature may be stored as late as that.
+        self._view = self._view or _View(Source(self._path), self._pixels)
+        return self._view.section(frame)
+
+    def _stored(self) -> int:
+        try:
+            record = newest_record(self._path)
+        except FileNotFoundError:  # A finished scan has no journal.
+            return open_scan(self._path).frames
+        return record.frame + 1 if record else 0
+
+
+class _View:
+    def __init__(self, source: Source, pixels: int) -> None:
+        facts, field_mm = source.facts, source.default_field_mm()
+        self._source, self._grid = source, Grid(field_mm / pixels, pixels, pixels)
+        self._band, self._water_m_s = source.filter_for(self._grid.pixel_mm), source.water_m_s()
+        self._tissue_m_s = facts.rig.imaging.tissue_speed_m_s
+        self._side_px = max(pixels, _PICTURE_PX)
+        labels = Labels(facts.subject, facts.side, facts.simulated)
+        self._marks = field_marks(labels, field_mm, self._side_px, 0.7)
+        self._elements, self._states = source.elements, list[State]()
+        self._surveyed_s = self._focused_s = -math.inf
+        self._whites: dict[float, tuple[float, float]] = {}
+
+    def section(self, frame: Frame) -> Section:
+        source, labels = self._source, frame.labels
+        if not labels.time_s - self._surveyed_s < _SURVEY_EVERY_S:
+            bits = source.facts.rig.sampling.bits
+            channels = survey_channels([frame.signal], source.timebase.spike_samples, bits)
+            self._elements = replace(source.elements, usable=channels.usable)
+            self._states, self._surveyed_s = channels.states, labels.time_s
+        term = self._band.term(frame.signal, source.facts.rig.ring.polarity)
+        medium = self._medium(term, labels.time_s)
+        values = project_frame(
+            term, self._band.timebase, self._elements, medium, self._grid, threads=1
+        )
+        rgb = amplitude_colours(values, self._white(values, labels))
+        picture = upright(rgb, self._side_px, self._marks)
+        return Section(frame.index, labels, values, picture, self._states)
+
+    def _medium(self, term: Floats, time_s: float) -> Medium:
+        elements, timebase, water_m_s = self._elements, self._band.timebase, self._water_m_s
+        used = spread_out(np.flatnonzero(elements.usable), _OUTLINE_CHANNELS)
+        x_mm, y_mm = elements.x_mm[used], elements.y_mm[used]
+        outline = boundary.find_outline(term[used], timebase, x_mm, y_mm, water_m_s)
+        if outline and not self._tissue_m_s and time_s - self._focused_s >= _FOCUS_EVERY_S:
+            self._focused_s = time_s
+            self._tissue_m_s = autofocus(stack_of([term]), [outline], timebase, elements, water_m_s)
+        return Medium(water_m_s, self._tissue_m_s, outline)
+
+    def _white(self, values: Floats, labels: FrameLabels) -> float:
+        white, then_s = self._whites.get(labels.wavelength_nm, (0, labels.time_s))
+        white = max(white_level(values), white * math.exp((then_s - labels.time_s) / _FADE_S))
+        self._whites[labels.wavelength_nm] = white, labels.time_s
+        return white

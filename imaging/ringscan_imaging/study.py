@@ -1,0 +1,94 @@
+"""Many scans: each is reconstructed, skipped or reported, and none stops the rest."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ringscan_imaging.errors import ImagingError
+from ringscan_imaging.progress import Progress, no_progress
+from ringscan_imaging.reconstruct import current_reconstruction, folder_for, reconstruct
+from ringscan_imaging.settings import Settings
+from ringscan_storage.layout import METADATA
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    scan: Path
+    status: Literal["made", "skipped", "failed"]
+    error: str | None = None
+    folder: Path | None = None
+    pictures: list[Path] = []
+    simulated: bool | None = None
+    verdict: str | None = None
+    """The scan checks' summary: "good", or "repeat, because ..."."""
+
+
+def find_scans(paths: Iterable[Path]) -> list[Path]:
+    """Each path that is a scan, and every `*.zarr` below each that is not. Each scan comes once."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        is_study = path.is_dir() and path.suffix != ".zarr" and not (path / METADATA).exists()
+        scans = sorted(_scans_below(path)) if is_study else [path]
+        if not scans:
+            raise ImagingError(f"There is no scan in {path}. Scans are folders named *.zarr.")
+        for scan in scans:
+            found.setdefault(scan.resolve(), scan.absolute())
+    return list(found.values())
+
+
+def name_clashes(scans: list[Path], out: Path) -> dict[Path, Result]:
+    """A failure for each scan whose folder an earlier one takes, on any file system."""
+    owners: dict[str, Path] = {}
+    clashes = {}
+    for scan in scans:
+        folder = folder_for(scan, out)
+        if (owner := owners.setdefault(folder.name.casefold(), scan)) != scan:
+            error = f"{folder} is taken by {owner}, of the same name. Give this one another --out."
+            clashes[scan] = Result(scan=scan, status="failed", error=error)
+    return clashes
+
+
+def attempt(
+    scan: Path, out: Path, settings: Settings, force: bool, progress: Progress = no_progress
+) -> Result:
+    try:
+        current = None if force else current_reconstruction(scan, out, settings)
+        done = current or reconstruct(scan, out, settings, progress, force=force)
+    except (ImagingError, OSError) as error:
+        return Result(scan=scan, status="failed", error=str(error))
+    except Exception as error:  # noqa: BLE001 - One odd scan must not cost a study its night.
+        return Result(scan=scan, status="failed", error=f"{type(error).__name__}: {error}")
+    return Result(
+        scan=scan,
+        status="skipped" if current else "made",
+        folder=done.folder,
+        pictures=done.pictures,
+        simulated=done.record.source.simulated,
+        verdict=done.record.checks.summary,
+    )
+
+
+def run_here(
+    scans: list[Path],
+    out: Path,
+    settings: Settings,
+    force: bool = False,
+    progress_of: Callable[[Path], Progress] = lambda _: no_progress,
+) -> Iterator[Result]:
+    clashes = name_clashes(scans, out)
+    for scan in scans:
+        yield clashes.get(scan) or attempt(scan, out, settings, force, progress_of(scan))
+
+
+def _scans_below(study: Path) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        raise ImagingError(f"{error.filename} cannot be listed: {error.strerror}.")
+
+    for parent, folders, _ in os.walk(study, onerror=unreadable):
+        stores = [name for name in folders if name.endswith(".zarr")]
+        folders[:] = [name for name in folders if name not in stores and name[0] != "."]
+        yield from (Path(parent, name) for name in stores if not name.endswith(".ome.zarr"))

@@ -1,0 +1,19 @@
+"""Compiles the numerical code ahead of the first scan."""
+
+import numpy as np
+
+from ringscan_imaging.backprojection import empty_stack, project_stack
+from ringscan_imaging.elevation import DEFAULT_CONE, Aperture
+from ringscan_imaging.filtering import Timebase
+from ringscan_imaging.frangi import vesselness
+from ringscan_imaging.geometry import Elements, Grid, Medium
+
+
+def warm_up() -> None:
+    """Some seconds on a new installation. Later processes load Numba's cache from disk."""
+    timebase, one = Timebase(1e6, 0, 8), np.ones(1)
+    stack = empty_stack(1, timebase.samples, 1)
+    terms = np.zeros((1, 1, timebase.samples), np.float32)
+    Aperture(terms, one, one, timebase, DEFAULT_CONE).focus(one, None, stack, 0)
+    images = project_stack(stack, 1, timebase, Elements.at(one, one), Medium(1500), Grid(1, 8, 8))
+    vesselness(images[0], [1], 1)
