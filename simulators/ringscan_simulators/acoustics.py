@@ -7,6 +7,7 @@ of that axis, where summing source by source would take minutes.
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -14,6 +15,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
+from threadpoolctl import threadpool_limits
 
 from ringscan_simulators import phantom
 from ringscan_simulators.settings import HOME_Z_MM, TRAVEL_MM, BenchSettings, PointTarget
@@ -26,6 +28,7 @@ _HEIGHTS_MM = HOME_Z_MM + Z_STEP_MM * np.arange(round(TRAVEL_MM / Z_STEP_MM) + 1
 _FARTHEST_DZ_MM = 25.0
 _ELEMENTS_AT_ONCE = 8
 _SAMPLES_AT_ONCE = 100
+_THREADS = 2
 
 
 def water_speed_m_s(celsius: float) -> float:
@@ -112,7 +115,8 @@ def responses(scene: Scene) -> Responses:
     shape = (len(_HEIGHTS_MM), scene.elements, scene.samples)
     tables = {nm: np.empty(shape, np.int16) for nm in WAVELENGTHS_NM}
     scales = {nm: np.empty(scene.elements, np.float32) for nm in WAVELENGTHS_NM}
-    for first in range(0, scene.elements, _ELEMENTS_AT_ONCE):
+
+    def fill(first: int) -> None:
         some = slice(first, first + _ELEMENTS_AT_ONCE)
         place = _paths_mm(scene, points_mm, scene.element_xy_mm[some]) ** 2 / np.float32(bin_mm2)
         heard = _histograms(place, layer, strengths, len(layer_z_mm), bins)
@@ -126,6 +130,11 @@ def responses(scene: Scene) -> Responses:
             signal = by_wavelength[:, n]
             scales[nm][some] = peak = max(signal.max(), -signal.min(), np.float32(1e-20))
             np.multiply(signal, 32000 / peak, out=tables[nm][:, some], casting="unsafe")
+
+    # BLAS's own threads wait for one another after each of these small products, which takes
+    # several times as long once the cores are busy.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(fill, range(0, scene.elements, _ELEMENTS_AT_ONCE)))
     loudest = max(scale.max() for scale in scales.values())
     return Responses(scene, tables, {nm: scales[nm] / loudest / 32000 for nm in WAVELENGTHS_NM})
 

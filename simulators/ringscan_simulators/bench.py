@@ -1,5 +1,6 @@
 """The devices, the cables and the light between them, and a record of what physically happened."""
 
+import random
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,8 +14,8 @@ from ringscan_simulators.devices.stage import Stage
 from ringscan_simulators.devices.thermometer import Thermometer
 from ringscan_simulators.devices.wire import Part, WireDevice
 from ringscan_simulators.errors import BadFault
-from ringscan_simulators.faults import resolve
-from ringscan_simulators.forward import Shot
+from ringscan_simulators.faults import CHANNEL_FAULTS, resolve
+from ringscan_simulators.forward import Frame, Shot
 from ringscan_simulators.patient import Patient
 from ringscan_simulators.settings import PICKOFF_FACTOR, BenchSettings
 from ringscan_simulators.timeline import Timeline
@@ -72,6 +73,7 @@ class Bench:
         ]
         self.wired = {device.name: device for device in wired}
         self._parts: dict[str, Part] = {ALEXANDRITE.name: self.lasers[1], **self.wired}
+        self._noise = random.Random(f"{settings.seed} noise")
         self._last_light: tuple[Trigger, Shot] | None = None
         self._waiting_faults: list[tuple[int, str, str | None, float]] = []
 
@@ -175,7 +177,8 @@ class Bench:
         now_s, z_mm = self.timeline.now_s(), self.z_mm
         self._meters[wavelength_nm].absorb(energy_mj / PICKOFF_FACTOR / 1000)
         shot = Shot(z_mm)
-        if self.shutter_open:
+        reached_skin = self.shutter.lets_through(energy_mj)
+        if reached_skin:
             fluence = self.settings.fluence_mj_cm2(energy_mj)
             self.pulses.append(Pulse(now_s, wavelength_nm, fluence, z_mm))
             strain, shift_mm = self.patient.pose(now_s, holding_breath=self.stage_moving)
@@ -183,7 +186,7 @@ class Bench:
             if self._waiting_faults:
                 # After this pulse has been recorded, so that a fault touches only later ones.
                 self.timeline.call_at(now_s + 2 * _RECORDING_S, self._start_due_faults)
-        self._last_light = Trigger(now_s, wavelength_nm, energy_mj, z_mm, self.shutter_open), shot
+        self._last_light = Trigger(now_s, wavelength_nm, energy_mj, z_mm, reached_skin), shot
 
     def _record(self, time_s: float) -> None:
         if self._last_light and abs(self._last_light[0].time_s - time_s) < _COINCIDENT_S:
@@ -191,5 +194,7 @@ class Bench:
         else:
             trigger, shot = Trigger(time_s, None, 0.0, self.z_mm, False), Shot(self.z_mm)
         self.triggers.append(trigger)
+        bad_elements = {fault: self.bad_elements(fault) for fault in CHANNEL_FAULTS}
+        frame = Frame(self.settings, shot, self._noise.getrandbits(32), bad_elements)
         for unit in self._units:
-            unit.trigger(time_s, len(self.triggers) - 1, shot)
+            unit.trigger(time_s, len(self.triggers) - 1, frame)

@@ -40,6 +40,7 @@ FAULTS: dict[str, Fault] = {
     "coolant_flow_lost": Fault("The coolant stops, and so does the laser.", True, ("nd_yag",)),
     "meter_silent": Fault("The meter answers commands but sees no pulses.", True, _METERS),
     "stage_stall": Fault("The stage stalls whenever it tries to move.", True, ("stage",)),
+    "stage_driver_off": Fault("The motor loses power, and moves are refused.", True, ("stage",)),
     "shutter_stuck_open": Fault("Once open, the blade stays open.", True, ("shutter",)),
     "shutter_stuck_closed": Fault("The blade falls shut and stays so.", True, ("shutter",)),
     "water_hot": Fault("The water is at the value, in °C.", True, ("thermometer",), 40, (0, 100)),

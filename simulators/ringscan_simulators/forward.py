@@ -1,6 +1,7 @@
 """From one pulse of light to the counts that a digitiser records."""
 
 import random
+import threading
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,6 +14,10 @@ from ringscan_simulators import phantom
 from ringscan_simulators.acoustics import Z_STEP_MM, Floats, Responses, Scene, n_wave, responses
 from ringscan_simulators.settings import HOME_Z_MM, BenchSettings
 
+BadElements = Mapping[str, Sequence[int]]
+"""For each fault of a channel, the elements that have it."""
+
+_LOWEST, _HIGHEST = np.float32(-2048), np.float32(2047)
 _PEAK_COUNTS = 900.0
 _REFERENCE_ENERGY_MJ = 1600.0
 _REFERENCE_GAIN_DB = 40.0
@@ -41,6 +46,64 @@ class Capture(NamedTuple):
     gain_db: float
 
 
+class Frame:
+    """What the whole ring hears at one trigger, worked out when the first unit asks for it."""
+
+    def __init__(
+        self, settings: BenchSettings, shot: Shot, noise_seed: int, bad_elements: BadElements
+    ) -> None:
+        self._settings = settings
+        self._shot = shot
+        self._noise_seed = noise_seed
+        self._bad_elements = bad_elements
+        self._counts: dict[Capture, NDArray[np.int16]] = {}
+        self._making = threading.Lock()
+
+    def in_the_dark(self, noise_seed: int) -> "Frame":
+        return Frame(self._settings, Shot(self._shot.z_mm), noise_seed, self._bad_elements)
+
+    def counts(self, capture: Capture) -> NDArray[np.int16]:
+        """Element by sample."""
+        with self._making:
+            if capture not in self._counts:
+                self._counts[capture] = self._record(capture)
+            return self._counts[capture]
+
+    def _record(self, capture: Capture) -> NDArray[np.int16]:
+        settings, shot = self._settings, self._shot
+        gain = 10 ** ((capture.gain_db - _REFERENCE_GAIN_DB) / 20)
+        loudness = gain * shot.energy_mj / _REFERENCE_ENERGY_MJ
+        heard = responses(Scene.of(settings)) if shot.energy_mj else None
+        skin = _skin(heard.scene, shot, capture) if heard and settings.skin_counts else None
+        noise_bank, offsets = _noise_bank(), _offsets(settings.seed, settings.elements)
+        choose = random.Random(self._noise_seed).randrange
+
+        frame = np.empty((settings.elements, capture.samples), np.int16)
+        rows = _VALUES_AT_ONCE // capture.samples
+        for first in range(0, settings.elements, rows):
+            part = slice(first, first + rows)
+            start, out = choose(len(noise_bank) - _VALUES_AT_ONCE), frame[part]
+            noise = noise_bank[start : start + out.size].reshape(out.shape)
+            counts = noise * np.float32(gain * settings.noise_counts)
+            self._spoil(counts, first, "noisy_channels", _NOISY_FACTOR)
+            if heard:
+                counts += _vessels(heard, shot, capture, part, _PEAK_COUNTS * loudness)
+            if skin:
+                index, pulses = skin
+                peak = np.float32(settings.skin_counts * loudness)
+                counts.reshape(-1)[index[part] - first * capture.samples] += pulses[part] * peak
+            self._spoil(counts, first, "clipped_channels", _CLIPPED_FACTOR)
+            self._spoil(counts, first, "dead_channels", 0)
+            counts += offsets[part]
+            out[:] = np.rint(counts.clip(_LOWEST, _HIGHEST, out=counts), out=counts)
+        return frame
+
+    def _spoil(self, counts: Floats, first: int, fault: str, factor: int) -> None:
+        for element in self._bad_elements.get(fault, ()):
+            if first <= element < first + len(counts):
+                counts[element - first] *= factor
+
+
 def prepare(settings: BenchSettings) -> None:
     """Do the slow work now, so that the first frame is as quick as the rest."""
     render_frame(settings, 0, 1064)
@@ -56,7 +119,7 @@ def render_frame(
     strain: float = 0.0,
     shift_mm: tuple[float, float] = (0.0, 0.0),
     noise_seed: int = 0,
-    bad_elements: Mapping[str, Sequence[int]] | None = None,
+    bad_elements: BadElements | None = None,
 ) -> NDArray[np.int16]:
     """A whole frame, element by sample, with no bench running."""
     energy_mj = settings.energy_mj(wavelength_nm) if energy_mj is None else energy_mj
@@ -64,48 +127,7 @@ def render_frame(
     capture = Capture(
         settings.samples, settings.sample_rate_hz, settings.first_sample_us / 1e6, gain_db
     )
-    return record(settings, shot, capture, range(settings.elements), noise_seed, bad_elements or {})
-
-
-def record(
-    settings: BenchSettings,
-    shot: Shot,
-    capture: Capture,
-    elements: range,
-    noise_seed: int,
-    bad_channels: Mapping[str, Sequence[int]],
-) -> NDArray[np.int16]:
-    """One unit's block. `bad_channels` maps a fault to channels, counted within the unit."""
-    gain = 10 ** ((capture.gain_db - _REFERENCE_GAIN_DB) / 20)
-    heard = responses(Scene.of(settings)) if shot.energy_mj else None
-    loudness = gain * shot.energy_mj / _REFERENCE_ENERGY_MJ
-    noise_bank, offsets = _noise_bank(), _offsets(settings.seed, settings.elements)
-    choose = random.Random(noise_seed).randrange
-
-    block = np.empty((len(elements), capture.samples), np.int16)
-    rows = _VALUES_AT_ONCE // capture.samples
-    for first in range(0, len(elements), rows):
-        some = elements[first : first + rows]
-        part = slice(some.start, some.stop)
-        start = choose(len(noise_bank) - _VALUES_AT_ONCE)
-        noise = noise_bank[start : start + len(some) * capture.samples].reshape(len(some), -1)
-        counts = noise * np.float32(gain * settings.noise_counts)
-        for row in _within(bad_channels.get("noisy_channels", ()), first, len(some)):
-            counts[row] *= _NOISY_FACTOR
-        if heard:
-            counts += _vessels(heard, shot, capture, part, _PEAK_COUNTS * loudness)
-            _add_skin(counts, heard.scene, shot, capture, part, settings.skin_counts * loudness)
-        for row in _within(bad_channels.get("clipped_channels", ()), first, len(some)):
-            counts[row] *= _CLIPPED_FACTOR
-        for row in _within(bad_channels.get("dead_channels", ()), first, len(some)):
-            counts[row] = 0
-        counts += offsets[part]
-        block[first : first + rows] = np.rint(counts.clip(-2048, 2047, out=counts), out=counts)
-    return block
-
-
-def _within(channels: Sequence[int], first: int, count: int) -> list[int]:
-    return [channel - first for channel in channels if first <= channel < first + count]
+    return Frame(settings, shot, noise_seed, bad_elements or {}).counts(capture)
 
 
 def _vessels(heard: Responses, shot: Shot, capture: Capture, part: slice, peak: float) -> Floats:
@@ -113,8 +135,10 @@ def _vessels(heard: Responses, shot: Shot, capture: Capture, part: slice, peak: 
     height = min(max((shot.z_mm - HOME_Z_MM) / Z_STEP_MM, 0), len(table) - 1)
     below = min(int(height), len(table) - 2)
     scale = heard.scales[shot.wavelength_nm][part, None]
-    signal = table[below, part] * (scale * np.float32(peak * (below + 1 - height)))
-    signal += table[below + 1, part] * (scale * np.float32(peak * (height - below)))
+    signal, above = table[below : below + 2, part].astype(np.float32)
+    signal *= scale * np.float32(peak * (below + 1 - height))
+    above *= scale * np.float32(peak * (height - below))
+    signal += above
 
     # Motion is put in as the change in time of flight that it has near the ring's centre.
     if any(shot.shift_mm):
@@ -143,19 +167,9 @@ def _resampling(
     return sample, np.flatnonzero((sample < 0) | (sample >= scene.samples))
 
 
-def _add_skin(
-    counts: Floats, scene: Scene, shot: Shot, capture: Capture, part: slice, peak: float
-) -> None:
-    if peak:
-        index, pulses = _skin(scene, shot, capture)
-        rows = np.arange(len(counts))[:, None]
-        counts[rows, index[part]] += pulses[part] * np.float32(peak)
-
-
-@lru_cache(maxsize=8)
 def _skin(scene: Scene, shot: Shot, capture: Capture) -> tuple[NDArray[np.intp], Floats]:
-    """For each element, samples and their heights. The skin is taken as an upright wall at the
-    ring's height, which is heard from its nearest point and from its farthest."""
+    """For each element, places in the flattened frame and their heights. The skin is taken as an
+    upright wall at the ring's height, heard from its nearest point and from its farthest."""
     radius_mm = float(phantom.outline_radius_mm(shot.z_mm)) * (1 + shot.strain)
     centre_mm = complex(*phantom.CENTRE_MM) * (1 + shot.strain) + complex(*shot.shift_mm)
     near_s = (np.abs(scene.element_xy_mm - centre_mm) - radius_mm) / scene.water_mm_s
@@ -167,6 +181,7 @@ def _skin(scene: Scene, shot: Shot, capture: Capture) -> tuple[NDArray[np.intp],
     pulses *= _SKIN_ABSORPTION[shot.wavelength_nm] * np.array([[1], [_FAR_SKIN]], np.float32)
     pulses *= (index >= 0) & (index < capture.samples)
     index = index.clip(0, capture.samples - 1)
+    index += capture.samples * np.arange(scene.elements)[:, None, None]
     return index.reshape(scene.elements, -1), pulses.reshape(scene.elements, -1).astype(np.float32)
 
 

@@ -68,12 +68,19 @@ class BenchSettings(_Frozen):
     enabling_restarts_burst: bool = False
     new_count_restarts_burst: bool = False
     arm_repeats_wait: bool = True
+    repeated_start_restarts_burst: bool = False
     shutter_disables_after_opening: bool = True
     shutter_toggle_ends_opening: bool = True
     shutter_time_alters_opening: bool = False
     laser_bad_command_reply: Literal["nothing", "line_end", "stray_bytes"] = "nothing"
+    laser_watchdog_s: float | None = Field(None, gt=0)
     meter_over_range_value: Literal["full_scale", "zero", "true"] = "full_scale"
     meter_sequence_wrap: int = Field(2**32, ge=2)
+
+    # Hardware that software cannot make up for, so these are not in UNKNOWNS.
+    shutter_blade_rating_j: float | None = Field(None, ge=0)
+    """The light that burns through the closed blade, which its sensor does not show."""
+    stage_has_brake: bool = True
 
     # States in which a device may be found.
     generator_echo: bool = False
@@ -120,10 +127,12 @@ UNKNOWNS: dict[str, tuple[object, ...]] = {
     "enabling_restarts_burst": (False, True),
     "new_count_restarts_burst": (False, True),
     "arm_repeats_wait": (True, False),
+    "repeated_start_restarts_burst": (False, True),
     "shutter_disables_after_opening": (True, False),
     "shutter_toggle_ends_opening": (True, False),
     "shutter_time_alters_opening": (False, True),
     "laser_bad_command_reply": ("nothing", "line_end", "stray_bytes"),
+    "laser_watchdog_s": (None, 60),
     "meter_over_range_value": ("full_scale", "zero", "true"),
     "meter_sequence_wrap": (2**32, 32),
     "generator_echo": (False, True),

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ringscan_simulators.devices.wire import Host, WireDevice
 from ringscan_simulators.faults import CHANNEL_FAULTS
-from ringscan_simulators.forward import Capture, Shot, record
+from ringscan_simulators.forward import Capture, Frame
 from ringscan_simulators.settings import BenchSettings
 from ringscan_simulators.stamps import STRAY, write_stamps
 from ringscan_simulators.timeline import Timeline
@@ -64,7 +64,6 @@ class DigitiserUnit(WireDevice):
     def faults_changed(self) -> None:
         super().faults_changed()
         counts = {name: int(self.faults[name]) for name in CHANNEL_FAULTS if name in self.faults}
-        # A new dict, since blocks that are still to be made refer to the old one.
         bad = {name: old for name, old in self.bad_channels.items() if len(old) == counts.get(name)}
         for name in (name for name in counts if name not in bad):
             taken = {channel for channels in bad.values() for channel in channels}
@@ -84,7 +83,7 @@ class DigitiserUnit(WireDevice):
     def frame(self, reply: bytes) -> bytes:
         return self._header(_REPLY, len(reply), self.timeline.now_s()) + reply
 
-    def trigger(self, time_s: float, index: int, shot: Shot) -> None:
+    def trigger(self, time_s: float, index: int, frame: Frame) -> None:
         capture = self._capture
         if capture is None or self.host is None or self.hung or self._count >= self._max_triggers:
             return
@@ -92,7 +91,8 @@ class DigitiserUnit(WireDevice):
             return
         if self.happens_once("daq_extra_trigger"):
             stray_s = time_s + _STRAY_TRIGGER_AFTER_S
-            self.timeline.call_at(stray_s, partial(self.trigger, stray_s, STRAY, Shot(shot.z_mm)))
+            dark = frame.in_the_dark(self.random.getrandbits(32))
+            self.timeline.call_at(stray_s, partial(self.trigger, stray_s, STRAY, dark))
         self._count += 1
         size = 2 * len(self.elements) * capture.samples
         room = max(_BUFFER_BLOCKS * size, _SMALLEST_BUFFER_BYTES) - self.host.unread_bytes
@@ -100,10 +100,9 @@ class DigitiserUnit(WireDevice):
             self.send(self._header(_OVERFLOW, 0, time_s))
             return
         header = self._header(_BLOCK, size, time_s)
-        noise_seed, bad_channels = self.random.getrandbits(32), self.bad_channels
 
         def make() -> bytes:
-            block = record(self.settings, shot, capture, self.elements, noise_seed, bad_channels)
+            block = frame.counts(capture)[self.elements.start : self.elements.stop]
             if self.settings.stamp_blocks:
                 write_stamps(block, index, self.elements)
             return header + block.data

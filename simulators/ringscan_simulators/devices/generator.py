@@ -8,13 +8,14 @@ from typing import Any
 
 from ringscan_simulators.devices import generator_commands as commands
 from ringscan_simulators.devices.generator_commands import Command, CommandError, Parameter
-from ringscan_simulators.devices.wire import WireDevice
+from ringscan_simulators.devices.wire import Host, WireDevice
 from ringscan_simulators.settings import BenchSettings
 from ringscan_simulators.timeline import Timeline
 
 _CHANNELS = range(1, 9)
 _SHORTEST_PERIOD_S = 0.001
 """The real unit runs far faster, but the bench could not keep up with it."""
+_SETTLING_S = 0.1
 _FACTS = {
     "*IDN": "QC,9528,SIMULATED,2.4.1-2.0.11",
     "INST:CAT": ", ".join(commands.TIMER_NAMES),
@@ -67,18 +68,34 @@ class PulseGenerator(WireDevice):
         self._on_output = on_output
         self._run = 0
         """Counts starts and stops, so that what an earlier run scheduled is dropped."""
+        self._opened_s = -math.inf
         super().__init__(name, timeline, settings)
 
     def power_up(self) -> None:
         self._system = _defaults(commands.SYSTEM)
         self._system["SYST:COMM:SER:ECH"] = self.settings.generator_echo
+        self._fresh = True
         self._reset()
+
+    def accept(self, host: Host) -> bool:
+        if not super().accept(host):
+            return False
+        self._opened_s = self.timeline.now_s()
+        return True
 
     def has_run_since(self, time_s: float) -> bool:
         return self._started_s <= time_s
 
     def answer(self, request: str) -> str:
         line = request.removesuffix("\r")
+        fresh, self._fresh = self._fresh, False
+        # After power-up, a reset that comes straight after the port opens can hang.
+        if (
+            fresh
+            and line.upper() == "*RST"
+            and self.timeline.now_s() < self._opened_s + _SETTLING_S
+        ):
+            return ""
         echo = f"{line}\r\n" if self._system["SYST:COMM:SER:ECH"] else ""
         try:
             return f"{echo}{self._obey_command(commands.parse(line.strip()))}\r\n"
@@ -118,6 +135,8 @@ class PulseGenerator(WireDevice):
         if number == 0:
             if switched:
                 self._start_or_stop()
+            elif command.path == "STAT" and self.settings.repeated_start_restarts_burst:
+                self._arm()
         elif (switched and timer.values["STAT"] and self.settings.enabling_restarts_burst) or (
             command.path == "BCO" and self.settings.new_count_restarts_burst
         ):

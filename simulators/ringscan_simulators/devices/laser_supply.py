@@ -43,6 +43,7 @@ class LaserSupply(WireDevice):
         self._head = head
         self._flashing = self._simmer = False
         self._lamp_starts = 0
+        self._last_request_s = -math.inf
         self._user_zero = {"UC": 0, "UCQ": 0}
         super().__init__(head.name, timeline, settings)
         self.faults = head.faults
@@ -65,6 +66,9 @@ class LaserSupply(WireDevice):
         addressed = _REQUEST.fullmatch(request)
         if not addressed or addressed[1] not in (None, _SERIAL_NUMBER):
             return ""
+        if watchdog_s := self.settings.laser_watchdog_s:
+            self._last_request_s = now_s = self.timeline.now_s()
+            self.timeline.call_at(now_s + watchdog_s, partial(self._stop_if_silent_since, now_s))
         text = self._run(addressed[2].upper())
         self._drive_head()
         if not self._values["ECH"]:
@@ -168,6 +172,11 @@ class LaserSupply(WireDevice):
         self._flashing = self._simmer = False
         self._pulses_left = 0.0
         self._lamp_starts += 1
+
+    def _stop_if_silent_since(self, time_s: float) -> None:
+        if self._last_request_s == time_s:
+            self._stop()
+            self._drive_head()
 
     def _start_q_switch(self, *, once: bool) -> str:
         if self._refusal():

@@ -27,6 +27,7 @@ class Shutter(WireDevice):
 
     def __init__(self, name: str, timeline: Timeline, settings: BenchSettings) -> None:
         self.blade_open = False
+        self._absorbed_j = 0.0
         self._enabled = self._driven = False
         self._timer = 0
         """Counts timers, so that a cancelled one is ignored."""
@@ -46,6 +47,13 @@ class Shutter(WireDevice):
         if "shutter_stuck_closed" in self.faults:
             self.blade_open = False
         self._drive(self._driven)
+
+    def lets_through(self, energy_mj: float) -> bool:
+        if self.blade_open:
+            return True
+        self._absorbed_j += energy_mj / 1000
+        rating_j = self.settings.shutter_blade_rating_j
+        return rating_j is not None and self._absorbed_j > rating_j
 
     def answer(self, request: str) -> str:
         failed, self._fail_next = self._fail_next, False

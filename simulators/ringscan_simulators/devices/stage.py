@@ -14,9 +14,10 @@ _SPEED_UNIT = 1 / 1.6384
 _ACCELERATION_UNIT = 10_000 / 1.6384
 _NO_RAMP = 1e12
 _HOMING_SPEED = 20 * _STEPS_PER_MM
+_SINKING_SPEED = 2 * _STEPS_PER_MM
 _LATEST_START_S = 0.1
 _LONGEST_PACKET = 80
-_BY_SEVERITY = ("FS", "WR", "NI")
+_BY_SEVERITY = ("FD", "FS", "WR", "NI")
 _INTEGER = re.compile(r"[+-]?\d+", re.ASCII)
 _CHECKSUM_IF_ASKED = 2
 
@@ -73,6 +74,13 @@ class Stage(WireDevice):
 
     def faults_changed(self) -> None:
         super().faults_changed()
+        if ("stage_driver_off" in self.faults) != ("FD" in self._flags):
+            self._flags ^= {"FD"}
+            self.carriage.stop_dead()
+            if "FD" in self._flags and not self.settings.stage_has_brake:
+                # The patient lies face down, so z rises downwards.
+                self.carriage.move(_TRAVEL, _SINKING_SPEED, _NO_RAMP, 0)
+            self._await_rest()
         if "stage_stall" in self.faults and self.carriage.busy:
             self.carriage.stop_dead()
             self._flags.add("FS")
@@ -111,7 +119,7 @@ class Stage(WireDevice):
 
     def _state(self) -> str:
         worst = next((flag for flag in _BY_SEVERITY if flag in self._flags), "--")
-        return f"{'BUSY' if self.carriage.busy else 'IDLE'} {worst}"
+        return f"{'BUSY' if self.carriage.busy and worst != 'FD' else 'IDLE'} {worst}"
 
     def _run(self, words: list[str], axis: int) -> object:
         match words:
@@ -125,6 +133,10 @@ class Stage(WireDevice):
                 return (_FIXED | self._values)[name]
             case ["set", name, value] if name in _SETTINGS:
                 self._values[name] = _integer(value, _SETTINGS[name][1])
+            case ["home" | "move", *_] if "FD" in self._flags:
+                raise _Rejected("DRIVERDISABLED")
+            case ["stop" | "estop"] if "FD" in self._flags:
+                pass
             case ["home"]:
                 self._go(0, _HOMING_SPEED, homing=True)
             case ["move", "abs" | "rel" | "vel" as kind, value]:
@@ -141,7 +153,7 @@ class Stage(WireDevice):
             case ["warnings"] | ["warnings", "clear"]:
                 flags = [flag for flag in _BY_SEVERITY if flag in self._flags]
                 if "clear" in words:
-                    self._flags &= {"WR"}
+                    self._flags &= {"FD", "WR"}
                 return " ".join([f"{len(flags):02d}", *flags])
             case ["tools", "echo", *text]:
                 return " ".join(text) or 0
