@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from ringscan_simulators.process import run_bench
 
 from ringscan.client import Client
 from ringscan.launcher import service_process
+from ringscan_simulators.process import run_bench
 from ringscan_simulators.settings import BenchSettings
 
 

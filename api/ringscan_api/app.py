@@ -9,6 +9,7 @@ from starlette.types import ASGIApp
 
 from ringscan_api import error_handlers
 from ringscan_api.documents import Problem
+from ringscan_api.examples import EXAMPLES
 from ringscan_api.guards import SiteGuard, TokenGuard
 from ringscan_api.problems import described, documented
 from ringscan_api.records.recorder import SOFTWARE_VERSION
@@ -29,9 +30,11 @@ API_ROUTERS = (
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """Adds what FastAPI cannot see: the guard's token, and the problem document."""
+        """Adds what FastAPI cannot see: the guard's token, the problem document and examples."""
         schema = super().openapi()
         schema["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        for name, example in EXAMPLES.items():
+            schema["components"]["schemas"][name]["examples"] = [example]
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         for path, operations in schema["paths"].items():
             for operation in operations.values():

@@ -7,7 +7,6 @@ from starlette.exceptions import HTTPException
 from ringscan_api.problems import ProblemError
 
 _ERRORS_NAMED = 5
-_MAX_ID_CHARACTERS = 100
 
 
 def install(app: FastAPI) -> None:
@@ -26,10 +25,13 @@ async def _respond(request: Request, error: Exception) -> Response:
         and route.name != "check_plan"
         and (is_command or problem.status_code == 403)
     ):
-        request.app.state.service.audit.append(
+        service = request.app.state.service
+        # The path's own text is never logged: a token may have been pasted in for an id.
+        scan = service.current_scan(request.path_params.get("scan_id"))
+        service.audit.append(
             "refused",
             caller.name,
-            request.path_params.get("scan_id", "")[:_MAX_ID_CHARACTERS] or None,
+            scan.id if scan else None,
             request=route.name,
             problem=problem.kind,
             cause=problem.cause,

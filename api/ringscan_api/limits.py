@@ -10,4 +10,4 @@ MAX_EVENTS_BEHIND = 50
 MAX_WAITING_CHECKS = 16
 MAX_TOKENS = 200
 PEER_PATIENCE_S = 10.0
-"""A peer is cut off if it takes this long to send its first request, or reads nothing for it."""
+"""A peer is cut off if it takes this long to send a request, or reads nothing for it."""

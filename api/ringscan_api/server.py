@@ -18,7 +18,7 @@ _SEND_BUFFER_BYTES = 128 * 1024
 
 
 class _ImpatientProtocol(H11Protocol):
-    """Cuts off a peer that never asks or has stopped reading. uvicorn would wait for ever."""
+    """Cuts off a peer that leaves a request unfinished, or stops reading. uvicorn would not."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -26,24 +26,29 @@ class _ImpatientProtocol(H11Protocol):
         # Left to itself, the kernel would hide minutes of stale events from a slow listener.
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._cut_off = self.loop.call_later(PEER_PATIENCE_S, self._abort_if_mute)
+        self._mute = self._deaf = self.loop.call_later(PEER_PATIENCE_S, self._abort_if_mute)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._cut_off.cancel()
+        self._mute.cancel()
+        self._deaf.cancel()
         super().connection_lost(exc)
+
+    def on_response_complete(self) -> None:
+        self._mute.cancel()
+        self._mute = self.loop.call_later(PEER_PATIENCE_S, self._abort_if_mute)
+        super().on_response_complete()
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._cut_off.cancel()
-        self._cut_off = self.loop.call_later(PEER_PATIENCE_S, self.transport.abort)
+        self._deaf = self.loop.call_later(PEER_PATIENCE_S, self.transport.abort)
 
     def resume_writing(self) -> None:
         super().resume_writing()
-        self._cut_off.cancel()
+        self._deaf.cancel()
 
     def _abort_if_mute(self) -> None:
-        if self.cycle is None:
-            self.transport.abort()
+        if self.cycle is None or self.cycle.response_complete or self.cycle.more_body:
+            self.transport.close()
 
 
 class _Server(uvicorn.Server):

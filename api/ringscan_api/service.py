@@ -87,7 +87,7 @@ class Service:
         scan = self.current_scan(scan_id) or await self.index.get(scan_id)
         if scan is None:
             raise ProblemError(
-                "unknown-scan", f"No scan has the id {scan_id}.", "`ringscan list` shows the scans."
+                "unknown-scan", "No scan has that id.", "`ringscan list` shows the scans."
             )
         return scan
 

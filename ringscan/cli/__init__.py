@@ -22,6 +22,8 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "token": ("token", "Add, list or revoke named tokens."),
     "exposure": ("exposure", "Compute the skin limit, or check a train of pulses against it."),
     "verify": ("verify", "Check a scan's checksums, counts and exposure."),
+    "reconstruct": ("reconstruct", "Reconstruct scans or a whole study, with pictures."),
+    "import": ("import_scan", "Turn another instrument's data into a scan."),
 }
 
 
@@ -33,7 +35,10 @@ def main(arguments: list[str] | None = None) -> None:
     for name, (module, summary) in COMMANDS.items():
         command = _listed_only
         if name in arguments[:2]:
-            command = importlib.import_module(f"{__name__}.{module}").command
+            try:
+                command = importlib.import_module(f"{__name__}.{module}").command
+            except KeyboardInterrupt:
+                sys.exit("Interrupted before the command began.")
         app.command(name, short_help=summary)(command)
     app(arguments, prog_name="ringscan")
 

@@ -35,6 +35,7 @@ def command(
     from ringscan.cli.remote import reporting_errors
     from ringscan.cli.take_scan import report, take_scan
     from ringscan.simulated_service import running_service
+    from ringscan_simulators.errors import BenchError
     from ringscan_simulators.settings import BenchSettings
 
     settings = BenchSettings.small() if small else BenchSettings()
@@ -48,6 +49,6 @@ def command(
             if interrupt.happened:
                 fail("Interrupted before the scan began.", Exit.FAILED, as_json=as_json)
             scan = take_scan(service.client, PLAN, interrupt, yes=True)
-    except StartupError as error:
+    except (BenchError, StartupError) as error:
         fail(str(error), Exit.FAILED, as_json=as_json)
     report(scan, as_json)

@@ -63,14 +63,16 @@ def run_service(
 
 def _start_bench(held: ExitStack, data_dir: Path, small: bool) -> Path:
     # A real rig's service never loads the simulators.
+    from ringscan_simulators.errors import BenchError
     from ringscan_simulators.process import run_bench
-
     from ringscan_simulators.settings import BenchSettings
 
-    folder = data_dir / "simulated-rig"
-    folder.mkdir(exist_ok=True)
     settings = BenchSettings.small() if small else BenchSettings()
-    return held.enter_context(run_bench(settings, folder / "rig.toml")).rig_path
+    try:
+        bench = held.enter_context(run_bench(settings, data_dir / "simulated-rig" / "rig.toml"))
+    except BenchError as error:
+        raise StartupError(str(error)) from error
+    return bench.rig_path
 
 
 def _announce(held: ExitStack, url: str) -> str:

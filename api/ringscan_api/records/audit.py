@@ -56,7 +56,7 @@ class AuditLog:
         actor: str | None = None,
         scan_id: str | None = None,
     ) -> Page[AuditEntry]:
-        filters = {"action": action, "actor": actor, "scan_id": scan_id}
+        filters = {"action = ?": action, "actor = ?": actor, "scan_id = ?": scan_id}
         rows, following = await self._database.page("audit", filters, limit, cursor)
         entries = [
             AuditEntry.model_validate(

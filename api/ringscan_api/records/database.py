@@ -30,10 +30,12 @@ CREATE TABLE IF NOT EXISTS scans (
     started_utc TEXT NOT NULL, document TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS scans_by_subject ON scans (subject);
 CREATE INDEX IF NOT EXISTS scans_by_visit ON scans (visit);
+CREATE INDEX IF NOT EXISTS scans_by_start ON scans (started_utc);
 CREATE TABLE IF NOT EXISTS audit (
     position INTEGER PRIMARY KEY AUTOINCREMENT, time_utc TEXT NOT NULL, action TEXT NOT NULL,
     actor TEXT, scan_id TEXT, detail TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS audit_by_action ON audit (action);
+CREATE INDEX IF NOT EXISTS audit_by_actor ON audit (actor);
 CREATE INDEX IF NOT EXISTS audit_by_scan ON audit (scan_id);
 CREATE TRIGGER IF NOT EXISTS audit_is_not_updated BEFORE UPDATE ON audit
     BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
@@ -103,8 +105,11 @@ class Database:
     async def page(
         self, table: str, filters: Mapping[str, object], limit: int, cursor: str | None
     ) -> tuple[list[sqlite3.Row], str | None]:
-        """The newest rows that match, and the next cursor. A filter maps SQL to a value or None."""
-        given = {f"{sql} = ?": value for sql, value in filters.items() if value is not None}
+        """The newest rows that match, and the next cursor.
+
+        `filters` maps each SQL condition to its parameter, or to None if it does not apply.
+        """
+        given = {condition: value for condition, value in filters.items() if value is not None}
         if cursor is not None:
             given["position < ?"] = int(cursor)
         rows = await self.read(

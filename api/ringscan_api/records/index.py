@@ -60,10 +60,13 @@ class ScanIndex:
         visit: str | None = None,
         day: date | None = None,
     ) -> Page[ScanStatus]:
+        local_day = day.isoformat() if day else None
         filters = {
-            "subject": subject,
-            "visit": visit,
-            "date(started_utc, 'localtime')": day.isoformat() if day else None,
+            "subject = ?": subject,
+            # Most scans are of a first visit. The plus makes SQLite use the other filter's index.
+            "+visit = ?" if subject or day else "visit = ?": visit,
+            "started_utc >= strftime('%Y-%m-%dT%H:%M:%S', ?, 'utc')": local_day,
+            "started_utc < strftime('%Y-%m-%dT%H:%M:%S', ?, '+1 day', 'utc')": local_day,
         }
         rows, following = await self._database.page("scans", filters, limit, cursor)
         return Page[ScanStatus](items=[self._scan(row) for row in rows], next=following)

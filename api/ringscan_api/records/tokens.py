@@ -61,9 +61,10 @@ class Tokens:
         """Takes effect at once, even if the disk has failed."""
         kept = {digest: known for digest, known in self._named.items() if known.name != name}
         if len(kept) == len(self._named):
+            # The name is not quoted: it may be the secret itself, and refusals are logged.
             raise ProblemError(
                 "unknown-token",
-                f"No token that can be revoked is named {name}.",
+                "No token that can be revoked has that name.",
                 "`ringscan token list` shows those that can.",
             )
         self._named = kept

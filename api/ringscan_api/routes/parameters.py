@@ -6,6 +6,7 @@ from fastapi import Depends, Path, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from ringscan_api.documents import Caller
+from ringscan_api.examples import SCAN_ID
 from ringscan_api.limits import DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE
 from ringscan_api.problems import ProblemError
 from ringscan_api.service import Service
@@ -35,7 +36,7 @@ async def _operator(request: Request) -> Caller:
 TheService = Annotated[Service, Depends(_service)]
 Anyone = Annotated[Caller, Depends(_anyone)]
 Operator = Annotated[Caller, Depends(_operator)]
-ScanId = Annotated[str, Path(max_length=100, pattern=r"^[A-Za-z0-9._-]+$")]
+ScanId = Annotated[str, Path(max_length=100, pattern=r"^[A-Za-z0-9._-]+$", examples=[SCAN_ID])]
 
 
 class Paging(BaseModel):
