@@ -20,7 +20,7 @@ from ringscan_drivers.links import Link, LinkOpener, Port
 from ringscan_drivers.runtime import Runtime
 
 REPLY_TIMEOUT_S = 0.5
-_MAX_BUFFERED_BYTES = 4096
+_MAX_BUFFERED_BYTES = 1024
 # So that a long outage does not slow the recovery. While out of step only stops are sent, so the
 # only replies that can lie behind so many probes are theirs.
 _MAX_STALE_PROBES = 8

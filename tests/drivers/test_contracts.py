@@ -1,0 +1,90 @@
+"""Each role's contract, against each driver, under each behaviour that no document settles."""
+
+from itertools import product
+
+import pytest
+
+from ringscan_drivers import registry
+from ringscan_drivers.contracts.device import LinkContract
+from ringscan_drivers.contracts.digitiser import DigitiserContract
+from ringscan_drivers.contracts.energy_meter import EnergyMeterContract
+from ringscan_drivers.contracts.laser import ControlledLaserContract, LaserContract
+from ringscan_drivers.contracts.pulse_generator import PulseGeneratorContract
+from ringscan_drivers.contracts.shutter import ShutterContract
+from ringscan_drivers.contracts.stage import StageContract
+from ringscan_drivers.contracts.thermometer import ThermometerContract
+from ringscan_simulators.settings import UNKNOWNS
+from tests.drivers import harnesses
+
+OF_OTHER_DEVICES = ("laser_", "stage_", "shutter_", "meter_")
+OF_THE_GENERATOR = [name for name in UNKNOWNS if not name.startswith(OF_OTHER_DEVICES)]
+
+
+def named(prefix):
+    return [name for name in UNKNOWNS if name.startswith(prefix)]
+
+
+def variations(names):
+    """The defaults, each other value alone, and every setting at its last value."""
+    alone = [{name: value} for name in names for value in UNKNOWNS[name][1:]]
+    together = [{name: UNKNOWNS[name][-1] for name in names}] if len(names) > 1 else []
+    return [{}, *alone, *together]
+
+
+def combinations(names):
+    rows = product(*(UNKNOWNS[name] for name in names))
+    return [{n: v for n, v in zip(names, row, strict=True) if v != UNKNOWNS[n][0]} for row in rows]
+
+
+def on_bench(harness_type, settings=({},)):
+    def label(one):
+        return ",".join(f"{name}={value}" for name, value in one.items()) or "defaults"
+
+    @pytest.fixture(params=settings, ids=label)
+    def harness(self, request, runtime):
+        return harness_type(runtime, **request.param)
+
+    return harness
+
+
+class TestQuantel(ControlledLaserContract, LinkContract):
+    harness = on_bench(harnesses.QuantelOnBench, variations(named("laser_")))
+
+
+class TestTriggeredLaser(LaserContract):
+    harness = on_bench(harnesses.TriggeredOnBench)
+
+
+class TestZaber(StageContract, LinkContract):
+    harness = on_bench(harnesses.StageOnBench, variations(named("stage_")))
+
+
+class TestSc10(ShutterContract, LinkContract):
+    harness = on_bench(harnesses.ShutterOnBench, combinations(named("shutter_")))
+
+
+class TestQuantumComposers(PulseGeneratorContract):
+    harness = on_bench(harnesses.GeneratorOnBench, variations(OF_THE_GENERATOR)[1:-1])
+
+
+class TestQuantumComposersLink(PulseGeneratorContract, LinkContract):
+    # Spoiling each of a prepare's many replies is slow, so only the two extremes get that.
+    harness = on_bench(harnesses.GeneratorOnBench, [{}, variations(OF_THE_GENERATOR)[-1]])
+
+
+class TestEnergyMax(EnergyMeterContract, LinkContract):
+    harness = on_bench(harnesses.MeterOnBench, variations(named("meter_")))
+
+
+class TestLakeShore(ThermometerContract, LinkContract):
+    harness = on_bench(harnesses.ThermometerOnBench)
+
+
+class TestStreamDigitiser(DigitiserContract, LinkContract):
+    harness = on_bench(harnesses.DigitiserOnBench)
+
+
+def test_every_driver_is_on_the_bench_and_so_under_contract(runtime):
+    on_the_bench = {one.driver for _, _, one in harnesses.StageOnBench(runtime).rig.devices()}
+    tables = [table for name, table in vars(registry).items() if name.isupper()]
+    assert {name for table in tables for name in table} == on_the_bench

@@ -1,0 +1,97 @@
+"""The bytes here come from public clients of the sensor, and not from the bench."""
+
+import math
+
+import pytest
+
+from ringscan_drivers.devices.energymax import EnergyMaxMeter
+from ringscan_drivers.errors import DeviceError
+from ringscan_drivers.settings import DeviceSettings
+
+NO_ERRORS = (b"SYST:ERR:COUN?\r", b"0\r\n")
+SETTINGS = [
+    b"CONF:MEAS:TYPE J\r",
+    b"CONF:MEAS:STAT OFF\r",
+    b"CONF:DEC 1\r",
+    b"CONF:GAIN:COMP OFF\r",
+    b"CONF:ITEM PULS,PER,FLAG,SEQ\r",
+    b"CONF:RANG:SEL MAX\r",
+    b"TRIG:SOUR INT\r",
+    b"TRIG:LEV 1\r",
+    b"CONF:WAVE 755\r",
+]
+SETUP = [
+    (b"ABOR\r", b"OK\r\n"),
+    (b"SYST:COMM:HAND OFF\r", b""),
+    (b"*IDN?\r", b"Coherent, Inc - EnergyMax USB\r\n"),
+    (b"SYST:INF:SNUM?\r", b'"0123A"\r\n'),
+    (b"SYST:ERR:CLE\r", b""),
+    *(line for setting in SETTINGS for line in ((setting, b""), NO_ERRORS)),
+]
+
+
+def streamed(record):
+    return bytes(byte | 0x80 for byte in record) + b"\x8d\x8a"
+
+
+@pytest.fixture
+def unconnected(link, runtime):
+    settings = DeviceSettings(name="meter", driver="energymax", address="COM6")
+    return EnergyMaxMeter(settings, 755, link.open, runtime)
+
+
+@pytest.fixture
+def meter(unconnected, link):
+    with link.expect(
+        *SETUP,
+        (b"CONF:WAVE?\r", b"755\r\n"),
+        (b"CONF:RANG:SEL?\r", b"5.000E-02\r\n"),
+        (b"CONF:RANG:SEL? MAX\r", b"5.000E-02\r\n"),
+        (b"INIT\r", b""),
+        NO_ERRORS,
+    ):
+        assert unconnected.connect() == "Coherent, Inc - EnergyMax USB, s/n 0123A"
+    return unconnected
+
+
+def test_a_record_is_told_from_a_reply_by_bit_7_even_when_they_interleave(meter, link):
+    record = streamed(b"1.234E-03,50000,0,17")
+    with link.expect((NO_ERRORS[0], record[:9] + b"0\r" + record[9:] + b"\n")):
+        meter.check()
+    [reading] = meter.read_pulses(0)
+    assert reading.energy_mj == pytest.approx(1.234)
+    assert (reading.period_s, reading.sequence, reading.problem) == (0.05, 17, None)
+
+
+@pytest.mark.parametrize(
+    ("record", "problem"),
+    [
+        (b"5.0E-02,50000,P,1", "over range"),
+        (b"0.001,50000,BM,1", "clipped at the baseline, a missed pulse"),
+        (b"0.001,50000,D,1", "flagged D"),
+        (b"-0.001,50000,0,1", "negative"),
+    ],
+)
+def test_a_doubtful_record_says_why(meter, link, record, problem):
+    link.arrive(streamed(record))
+    assert [reading.problem for reading in meter.read_pulses(1)] == [problem]
+
+
+@pytest.mark.parametrize("record", [b"1.2~4E-03,50000,0,17", b"nan,50000,0,1", b"1.2E-03", b""])
+def test_an_unreadable_record_is_never_zero(meter, link, record):
+    link.arrive(streamed(record))
+    [reading] = meter.read_pulses(1)
+    assert math.isnan(reading.energy_mj)
+    assert reading.problem == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ([*SETUP[:-1], (NO_ERRORS[0], b"1\r\n")], "refused 'CONF:WAVE 755'"),
+        ([*SETUP, (b"CONF:WAVE?\r", b"1064\r\n")], "did not take 755 nm"),
+    ],
+)
+def test_a_setting_that_it_does_not_take_fails_the_connection(unconnected, link, script, cause):
+    with link.expect(*script), pytest.raises(DeviceError, match=cause):
+        unconnected.connect()
