@@ -98,6 +98,9 @@ class ScanStatus(Frozen):
     acquiring_left_s: float | None = None
     prepare_checks: tuple[PrepareCheck, ...] = ()
     energy_mj: dict[int, float] = Field({}, description="The newest pulse, by wavelength.")
+    live_ratio: float | None = Field(
+        None, description="The live monitor's `upper_ratio` so far, while the scan runs."
+    )
     warnings: tuple[str, ...] = ()
 
 

@@ -1,0 +1,1 @@
+"""Joins blocks, energies and heights into labelled frames. Pure: no clock and no I/O."""

@@ -1,0 +1,201 @@
+"""Gives out a frame only once it is whole, lit and certain of every label."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from ringscan_acquisition.assemble.blocks import UnitBlocks
+from ringscan_acquisition.assemble.burst import TRIGGER_TIME_ERROR_S, Burst
+from ringscan_acquisition.assemble.dose import LiveDose, skin_pulses
+from ringscan_acquisition.assemble.energies import LaserEnergies, skin_energy_mj, unseen_pulse
+from ringscan_acquisition.assemble.heights import Heights
+from ringscan_acquisition.control.expected import Listener
+from ringscan_acquisition.exposure import Train
+from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.schedule import Schedule
+from ringscan_acquisition.trouble import Trouble
+from ringscan_drivers.roles import Block, EnergyReading, Firing, StageReading
+from ringscan_storage.layout import FrameLabels, SkinPulse
+
+HOLD_S = 2.0
+"""How long a frame may wait for its parts. One slow reply costs 1 s; each second holds 123 MB."""
+METER_DELAY_S = 0.05
+
+
+class Assembler(Listener):
+    def __init__(
+        self,
+        rig: Rig,
+        schedule: Schedule,
+        history: Train,
+        store: Callable[[list[Block], FrameLabels], None],
+    ) -> None:
+        self._rig = rig
+        self._schedule = schedule
+        self._store = store
+        self.burst = Burst(schedule)
+        self.units = [UnitBlocks(unit.name, self.burst) for unit in rig.digitisers]
+        self.energies = [LaserEnergies(n, self.burst) for n in range(len(rig.lasers))]
+        self.dose = LiveDose(self.burst, history)
+        self.heights: Heights | None = None
+        self.newest_mj: dict[int, float] = {}
+        self.trouble: Trouble | None = None
+        """The first thing found wrong with the data or the light. It rules out `completed`."""
+        self.frames = 0
+        self._firing: Firing | None = None
+        self._next = 0
+        self._first_clock_s: float | None = None
+        self._open_until_s = -math.inf
+        closest_s = float(np.diff(schedule.time_s).min(initial=0.02))
+        self._agreement_s = max(closest_s / 2, TRIGGER_TIME_ERROR_S)
+
+    @property
+    def whole(self) -> bool:
+        return self.frames == len(self._schedule)
+
+    def hear_firing(self, firing: Firing) -> None:
+        self._firing = firing
+        self.burst.place_zero(firing.earliest_s, firing.latest_s)
+
+    def hear_pulse(self, laser: int, reading: EnergyReading) -> None:
+        with self._noting_trouble():
+            source = self._rig.lasers[laser]
+            pulse, trouble = self.energies[laser].add(reading)
+            if pulse is not None:
+                energy_mj = self.newest_mj[source.wavelength_nm] = skin_energy_mj(source, reading)
+                # With trouble in hand the stop comes first. The report still counts this pulse.
+                trouble = trouble or self.dose.add(pulse, energy_mj)
+            if trouble:
+                raise trouble
+
+    def hear_meter(self, laser: int, heard_until_s: float) -> None:
+        self.energies[laser].heard_until_s = heard_until_s
+
+    def hear_blocks(self, unit: int, blocks: list[Block]) -> None:
+        with self._noting_trouble():
+            for block in blocks:
+                self.units[unit].add(block)
+
+    def hear_stage(self, reading: StageReading) -> None:
+        if self.heights:
+            with self._noting_trouble():
+                self.heights.add(reading)
+
+    def hear_shutter_open(self, time_s: float) -> None:
+        with self._noting_trouble():
+            self._open_until_s = max(self._open_until_s, time_s)
+
+    def lose(self, device: str | None) -> None:
+        """What a device says after it has failed cannot be joined to what it said before."""
+        for unit in self.units:
+            unit.sound &= unit.name != device
+        if self.heights and device == self._rig.stage.name:
+            self.heights.lose()
+
+    def require_progress(self, now_s: float) -> None:
+        with self._noting_trouble():
+            for energies in self.energies:
+                if energies.overdue():
+                    raise unseen_pulse(energies.laser)
+            if not self.whole and now_s > self.burst.latest_s(self._next) + HOLD_S:
+                raise self.missing()
+
+    def missing(self) -> Trouble:
+        """Why the next frame cannot be stored."""
+        pulse, rig = self._next, self._rig
+        for unit in self.units:
+            if unit.count <= max(pulse, 1) and unit.block(pulse) is None:
+                return unit.slip(f"sent no data for pulse {unit.count}")
+        energies = self.energies[self._schedule.laser_index[pulse]]
+        if energies.energy_mj(pulse) is None:
+            return unseen_pulse(energies.laser)
+        if self._open_until_s < self.burst.latest_s(pulse):
+            cause = f"{rig.shutter.name} was not seen to be open after pulse {pulse}."
+            return Trouble(rig.shutter.name, cause, "Check its blade, power and cable.")
+        return Trouble(
+            rig.stage.name,
+            f"{rig.stage.name} did not give the height of pulse {pulse} to within "
+            f"{rig.stage.z_tolerance_mm:g} mm.",
+            "Check its cable, or choose a slower scan.",
+        )
+
+    def flush(self) -> None:
+        """At the end: store the whole frames that wait behind one that never will be."""
+        with self._noting_trouble():
+            self._advance()
+            while self._next < min(unit.count for unit in self.units):
+                self._release()
+                self._advance()
+
+    def skin_pulses(self, first_pulse_s: float, ended_s: float, closed_s: float) -> list[SkinPulse]:
+        """Every pulse that may have reached the skin, given when the triggers had `ended_s` and
+        when the shutter had `closed_s`."""
+        fired = self._schedule.count_until(min(ended_s, closed_s) - self.burst.earliest_zero_s)
+        if not self.burst.begun:
+            fired = 0
+        elif witnesses := [unit.count for unit in self.units if unit.sound and unit.ended]:
+            measured = [max(one.readings, default=-1) + 1 for one in self.energies]
+            fired = min(fired, max(*witnesses, *measured))
+        pulses = [
+            pulse
+            for one in self.energies
+            for pulse in skin_pulses(
+                self.burst, one, fired, first_pulse_s, closed_s + METER_DELAY_S
+            )
+        ]
+        return sorted(pulses, key=lambda pulse: pulse.time_s)
+
+    @contextmanager
+    def _noting_trouble(self) -> Iterator[None]:
+        try:
+            yield
+            self._advance()
+        except Trouble as trouble:
+            self.trouble = self.trouble or trouble
+            raise
+
+    def _advance(self) -> None:
+        while self._firing and self.heights and self._next < len(self._schedule):
+            pulse = self._next
+            blocks = [block for unit in self.units if (block := unit.block(pulse))]
+            if len(blocks) < len(self.units):
+                return
+            time_s = self._trigger_time_s(blocks, self._firing)
+            laser = self._schedule.laser_index[pulse]
+            energy_mj = self.energies[laser].energy_mj(pulse)
+            height = self.heights.at(time_s)
+            if energy_mj is None or height is None or self._open_until_s < time_s:
+                return
+            source = self._rig.lasers[laser]
+            labels = FrameLabels(
+                pulse_index=pulse,
+                time_s=blocks[0].unit_clock_s - (self._first_clock_s or 0),
+                wavelength_nm=source.wavelength_nm,
+                z_mm=height[0],
+                z_uncertainty_mm=height[1],
+                energy_mj=energy_mj,
+                fluence_mj_cm2=source.calibration.peak_fluence_mj_cm2(energy_mj),
+            )
+            self.frames += 1
+            self._release()
+            self._store(blocks, labels)
+
+    def _trigger_time_s(self, blocks: list[Block], firing: Firing) -> float:
+        """Steady intervals cannot show a missed first trigger. The moment of firing, and the
+        other units, can."""
+        times_s = [block.trigger_time_s for block in blocks]
+        if self._first_clock_s is None:
+            due_s = min(*times_s, firing.latest_s + self._schedule.time_s[0])
+            if max(times_s) - due_s > self._agreement_s:
+                self._firing = None
+                raise self.units[int(np.argmax(times_s))].slip("missed the trigger of pulse 0")
+            self._first_clock_s = blocks[0].unit_clock_s
+        self.burst.follow(self._next, min(times_s))
+        return min(times_s)
+
+    def _release(self) -> None:
+        for unit in self.units:
+            unit.release(self._next)
+        self._next += 1

@@ -1,0 +1,119 @@
+"""Which pulse each of a meter's readings belongs to.
+
+Readings are chained by the meter's own counter and clock. The chain could still be one pulse out,
+if the first was dark or a record went missing as the counter wrapped. A reading that arrives
+before its laser's next pulse rules that out, and confirms all before it.
+"""
+
+import numpy as np
+
+from ringscan_acquisition.assemble.burst import Burst
+from ringscan_acquisition.rig import RigLaser
+from ringscan_acquisition.trouble import Trouble, stray_pulse
+from ringscan_drivers.roles import EnergyReading
+
+ENERGY_BAND = 0.2
+"""A pulse may differ from its laser's set energy by this share."""
+_OVERDUE_S = 0.4
+_UNCONFIRMED_S = 1.5
+_EARLY_S = 0.02
+_OFF_BEAT_S = 0.001
+
+
+def skin_energy_mj(laser: RigLaser, reading: EnergyReading) -> float:
+    """A reading with a problem is only a lower bound, so it counts as the laser's maximum."""
+    energy_mj = reading.energy_mj * laser.calibration.pickoff_factor
+    return float(np.fmax(energy_mj, laser.max_energy_mj)) if reading.problem else energy_mj
+
+
+def energy_trouble(laser: RigLaser, reading: EnergyReading, *, latches: bool) -> Trouble | None:
+    if reading.problem:
+        return Trouble(
+            laser.meter.name,
+            f"{laser.meter.name} could not measure a pulse from {laser.name}: {reading.problem}.",
+            "Check the laser's energy, and the meter and its cable.",
+        )
+    energy_mj = skin_energy_mj(laser, reading)
+    if abs(energy_mj / laser.energy_mj - 1) <= ENERGY_BAND:
+        return None
+    return Trouble(
+        laser.name,
+        f"{laser.name} gave a pulse energy of {energy_mj:.0f} mJ, more than "
+        f"{100 * ENERGY_BAND:g} % from its set {laser.energy_mj:g} mJ.",
+        "Check the laser's energy setting, lamp and optics.",
+        latches=latches,
+    )
+
+
+def unseen_pulse(laser: RigLaser) -> Trouble:
+    return Trouble(
+        laser.meter.name,
+        f"{laser.meter.name} gave no energy reading for a pulse of {laser.name}.",
+        "Check that the laser fires (key, interlocks, trigger cables), and check the meter.",
+    )
+
+
+class LaserEnergies:
+    def __init__(self, index: int, burst: Burst) -> None:
+        self.laser = burst.schedule.lasers[index]
+        self._burst = burst
+        self.pulses: list[int] = np.flatnonzero(burst.schedule.laser_index == index).tolist()
+        self.readings: dict[int, EnergyReading] = {}
+        """By pulse index."""
+        self.unplaced: list[EnergyReading] = []
+        self.heard_until_s = 0.0
+        self._next = self._confirmed = 0
+        self._sequence = 0
+        self._chained = True
+
+    @property
+    def complete(self) -> bool:
+        return self._next == len(self.pulses)
+
+    def add(self, reading: EnergyReading) -> tuple[int | None, Trouble | None]:
+        """The pulse that it belongs to, if any, and what is wrong, if anything."""
+        turn = self._place(reading)
+        trouble = energy_trouble(self.laser, reading, latches=True)
+        if turn is None:
+            self._chained = False
+            self.unplaced.append(reading)
+            return None, trouble if reading.problem else stray_pulse(self.laser)
+        if turn != self._next:
+            trouble = trouble or unseen_pulse(self.laser)
+        pulse = self.pulses[turn]
+        self.readings[pulse] = reading
+        self._next, self._sequence = turn + 1, reading.sequence
+        prompt = reading.received_s < self._burst.earliest_s(pulse) + 1 / self.laser.rate_hz
+        if prompt or self.complete:
+            self._confirmed = self._next
+        return pulse, trouble
+
+    def energy_mj(self, pulse: int) -> float | None:
+        """Only once it is certain that the reading is this pulse's, and sound."""
+        reading = self.readings.get(pulse)
+        if reading is None or reading.problem or not self._confirmed:
+            return None
+        certain = pulse <= self.pulses[self._confirmed - 1]
+        return skin_energy_mj(self.laser, reading) if certain else None
+
+    def overdue(self) -> bool:
+        return any(
+            turn < len(self.pulses)
+            and self.heard_until_s > self._burst.latest_s(self.pulses[turn]) + patience_s
+            for turn, patience_s in ((self._next, _OVERDUE_S), (self._confirmed, _UNCONFIRMED_S))
+        )
+
+    def _place(self, reading: EnergyReading) -> int | None:
+        if not self._chained or reading.sequence < 0:
+            return None
+        turn = 0
+        if self._next:
+            periods = round(reading.period_s * self.laser.rate_hz)
+            if periods < 1 or abs(reading.period_s - periods / self.laser.rate_hz) > _OFF_BEAT_S:
+                return None
+            unreported = max(reading.sequence - self._sequence - 1, 0)
+            turn = self._next - 1 + unreported + periods
+        if turn >= len(self.pulses):
+            return None
+        early = reading.received_s < self._burst.earliest_s(self.pulses[turn]) - _EARLY_S
+        return None if early else turn

@@ -1,0 +1,78 @@
+"""Movements that show the shutter and the stage at work. Prepare and reset share them."""
+
+import math
+
+from ringscan_acquisition.control.station import Station
+from ringscan_acquisition.control.worker import wait_for
+from ringscan_acquisition.trouble import Trouble
+from ringscan_drivers import roles
+from ringscan_drivers.errors import DeviceError, LinkError
+
+_TEST_OPENING_S = 0.3
+_BLADE_S = 0.1
+_IN_PLACE_MM = 0.02
+_SETTLING_S = 3.0
+
+
+def cycle_shutter(station: Station) -> None:
+    """With Q-switches off. It must close by its own timer, on which a dead computer relies."""
+    loop, shutter, expected = station.loop, station.hardware.shutter, station.expected
+
+    def try_opening(it: roles.Shutter) -> bool:
+        try:
+            it.open_for(_TEST_OPENING_S)
+        except LinkError:
+            raise
+        except DeviceError:
+            return False
+        return True
+
+    if not expected.dark:
+        raise Trouble(None, "The rig has not confirmed that it is dark.", "Check each device.")
+    expected.shutter_open = None
+    # One slow reply can hide so short an opening. The second try raises whatever is wrong.
+    if not wait_for(loop, shutter.do(try_opening)):
+        wait_for(loop, shutter.do(lambda it: it.close()))
+        wait_for(loop, shutter.do(lambda it: it.open_for(_TEST_OPENING_S)))
+    loop.sleep(_TEST_OPENING_S + _BLADE_S)
+    require_shutter_closed(station)
+
+
+def require_shutter_closed(station: Station) -> None:
+    shutter = station.hardware.shutter
+    if wait_for(station.loop, shutter.do(lambda it: it.is_open())):
+        cause = f"{shutter.name} is stuck open."
+        raise Trouble(shutter.name, cause, "Check its blade, and its controller's timer.")
+    station.expected.shutter_open = False
+
+
+def start_stage_towards(station: Station, z_mm: float) -> None:
+    """Homes it first if it has no reference. Returns while it may still be moving."""
+    loop, stage, settings = station.loop, station.hardware.stage, station.rig.stage
+    if not wait_for(loop, stage.do(lambda it: it.read())).homed:
+        wait_for(loop, stage.do(lambda it: it.start_homing()))
+        if not _wait_for_rest(station).homed:
+            raise Trouble(stage.name, f"{stage.name} did not find home.", "Check its home sensor.")
+    wait_for(loop, stage.do(lambda it: it.start_move(z_mm, speed_mm_s=settings.max_speed_mm_s)))
+
+
+def require_stage_at(station: Station, z_mm: float) -> None:
+    reading, name = _wait_for_rest(station), station.rig.stage.name
+    if not (reading.homed and math.isclose(reading.z_mm, z_mm, abs_tol=_IN_PLACE_MM)):
+        raise Trouble(
+            name,
+            f"{name} stopped at {reading.z_mm:.2f} mm on its way to {z_mm:.2f} mm.",
+            "Check its power, and that nothing blocks the ring.",
+        )
+
+
+def _wait_for_rest(station: Station) -> roles.StageReading:
+    stage, settings = station.hardware.stage, station.rig.stage
+    crossing_s = (settings.max_z_mm - settings.home_z_mm) / settings.max_speed_mm_s
+    deadline_s = station.runtime.now_s() + 4 * crossing_s + _SETTLING_S
+    while (reading := wait_for(station.loop, stage.do(lambda it: it.read()))).moving:
+        if reading.earliest_s > deadline_s:
+            cause = f"{stage.name} did not finish its move."
+            raise Trouble(stage.name, cause, "Check that nothing blocks the ring.")
+        station.loop.sleep(0.05)
+    return reading

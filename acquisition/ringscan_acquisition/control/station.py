@@ -1,0 +1,127 @@
+"""The parts that every procedure works with, and the one path that all trouble takes."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ringscan_acquisition.control.data_folder import DataFolder
+from ringscan_acquisition.control.expected import Expected
+from ringscan_acquisition.control.hardware import Hardware
+from ringscan_acquisition.control.lamps import Lamps
+from ringscan_acquisition.control.latch import Latch
+from ringscan_acquisition.control.ledger import Ledger
+from ringscan_acquisition.control.loop import Event, Loop
+from ringscan_acquisition.control.make_safe import DEADLINE_S, MakeSafe
+from ringscan_acquisition.control.monitor import Monitor
+from ringscan_acquisition.control.worker import DiskWorker, Job
+from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.trouble import SignOfLight, Trouble, internal_error
+from ringscan_acquisition.wiring import Drivers
+from ringscan_drivers.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+DISK = "disk"
+_FREE_SPACE_S = 2.0
+
+
+class Station:
+    def __init__(
+        self,
+        rig: Rig,
+        drivers: Drivers,
+        runtime: Runtime,
+        state_dir: Path,
+        folder: DataFolder,
+        *,
+        on_tick: Event,
+        on_step: Event,
+        on_trouble: Callable[[Trouble], None],
+    ) -> None:
+        self.rig, self.runtime, self.folder = rig, runtime, folder
+        self._on_tick, self._on_trouble = on_tick, on_trouble
+        self.loop = loop = Loop(
+            runtime, on_tick=self._tick, on_step=on_step, on_trouble=self.report
+        )
+        self.hardware = hardware = Hardware.of(rig, drivers, runtime, loop, self.report)
+        self.expected = expected = Expected()
+        self.monitor = Monitor(rig, runtime, hardware, expected, self.report)
+        self.safety = MakeSafe(runtime, loop, hardware, expected, self.monitor, self.report)
+        self.lamps = Lamps(rig, runtime, loop, hardware, expected)
+        # Three threads, so that neither an fsync nor a stalled data disk holds up the others.
+        self.store = DiskWorker(DISK, runtime, loop, self.report)
+        self.syncer = DiskWorker(DISK, runtime, loop, self.report)
+        self.records = DiskWorker("ledger", runtime, loop, self.report)
+        self.latch = Latch(state_dir, runtime, self.records)
+        self.ledger = Ledger(state_dir, runtime, self.records, rig.simulated)
+        self.free_bytes: int | None = None
+        self._free_space: Job[int] | None = None
+        self._free_space_s = -math.inf
+        self.reported: set[str] = set()
+        """Devices whose trouble has been acted on since the last reset began."""
+        self.reconnecting = False
+
+    def start(self) -> None:
+        """The first thing that any device hears is a stop."""
+        self.safety.begin(keep_lamps=False)
+        for worker in (*self.hardware.workers(), self.store, self.syncer, self.records):
+            worker.start()
+        self.latch.load()
+        if unsettled := self.ledger.load():
+            self.latch.add(unsettled)
+
+    def report(self, trouble: Trouble) -> None:
+        """A broken device fails at every look. Only the first failure is acted on."""
+        device = trouble.device
+        if device is not None and trouble.latches:
+            self.monitor.problems[device] = trouble.cause
+            if any(one.name == device and not one.connected for one in self.hardware.workers()):
+                self.monitor.forget(device)
+            if isinstance(trouble, SignOfLight):
+                if self.monitor.listener is None and self.monitor.shutter_open is not False:
+                    self.ledger.doubt()
+            elif self.reconnecting or device in self.reported:
+                self._on_trouble(trouble)
+                return
+            self.reported.add(device)
+        self.trip(trouble)
+
+    def trip(self, trouble: Trouble) -> None:
+        """End the light, and then whatever procedure is running."""
+        self.safety.begin(keep_lamps=self.lamps.on and not trouble.latches)
+        if trouble.latches:
+            log.warning("Fault: %s", trouble)
+            self.latch.add(trouble)
+        self.loop.interruption = self.loop.interruption or trouble
+        self._on_trouble(trouble)
+
+    @contextmanager
+    def catching_trouble(self) -> Iterator[None]:
+        """However a procedure fails, the rig is made safe."""
+        try:
+            yield
+        except Trouble as trouble:
+            if self.loop.interruption is None:
+                self.report(trouble)
+            if self.loop.interruption is None:  # Its device had been reported before.
+                self.trip(trouble)
+        except Exception as error:  # noqa: BLE001  A bug must end the light too.
+            self.trip(internal_error(error))
+
+    def wait_until_safe(self) -> None:
+        self.loop.despite_trouble_until(lambda: self.safety.settled, 2 * DEADLINE_S)
+
+    def _tick(self) -> None:
+        self.safety.tick()
+        self.monitor.tick()
+        self.ledger.tick(dark=self.expected.dark)
+        now_s, asked = self.runtime.now_s(), self._free_space
+        if now_s - self._free_space_s > _FREE_SPACE_S and (asked is None or asked.done):
+            self._free_space_s = now_s
+            self._free_space = self.syncer.run(self.folder.free_bytes, self._note_free_space)
+        self._on_tick()
+
+    def _note_free_space(self, free_bytes: int) -> None:
+        self.free_bytes = free_bytes

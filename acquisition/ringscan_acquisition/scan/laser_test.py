@@ -1,0 +1,59 @@
+"""Fires one laser, briefly, into the closed shutter. Only its own meter may answer."""
+
+import math
+
+from ringscan_acquisition.assemble.energies import unseen_pulse
+from ringscan_acquisition.control.exercises import require_shutter_closed
+from ringscan_acquisition.control.expected import Listener
+from ringscan_acquisition.control.station import Station
+from ringscan_acquisition.control.worker import wait_for, wait_for_all
+from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.trouble import Trouble, stray_pulse
+from ringscan_drivers.roles import EnergyReading
+
+TEST_PULSES = 3
+_READINGS_S = 2.0
+
+
+class _Test(Listener):
+    def __init__(self, rig: Rig, laser: int) -> None:
+        self._rig = rig
+        self._laser = laser
+        self.readings: list[EnergyReading] = []
+
+    def hear_pulse(self, laser: int, reading: EnergyReading) -> None:
+        fired, seen = self._rig.lasers[self._laser], self._rig.lasers[laser]
+        if laser != self._laser:
+            raise Trouble(
+                fired.name,
+                f"{fired.name} was triggered, and {seen.meter.name} saw a pulse from {seen.name}.",
+                "Check that the lasers' trigger cables, or the meters, are not swapped.",
+            )
+        self.readings.append(reading)
+        if len(self.readings) > TEST_PULSES:
+            raise stray_pulse(seen)
+
+
+def fire_test_pulses(station: Station, laser: int) -> list[EnergyReading]:
+    loop, expected = station.loop, station.expected
+    generator, source = station.hardware.generator, station.hardware.lasers[laser]
+    counts = tuple(TEST_PULSES * (n == laser) for n in range(len(station.rig.lasers)))
+    loaded = generator.do(lambda it: it.load_burst(counts, trigger_digitiser=False))
+    require_shutter_closed(station)
+    wait_for(loop, loaded)
+
+    expected.generator_running, expected.q_switches_off_s = None, math.inf
+    armed = generator.do(lambda it: it.arm())
+    wait_for_all(loop, source.do(lambda it: it.arm()), armed)
+    loop.sleep(armed.result() - station.runtime.now_s())
+    station.monitor.listener = test = _Test(station.rig, laser)
+    try:
+        wait_for(loop, generator.do(lambda it: it.fire()))
+        expected.generator_running = True
+        if not loop.until(lambda: len(test.readings) == TEST_PULSES, _READINGS_S):
+            raise unseen_pulse(station.rig.lasers[laser])
+        wait_for_all(loop, generator.do(lambda it: it.disarm()), source.do(lambda it: it.disarm()))
+        expected.q_switches_off_s = station.runtime.now_s()
+    finally:
+        station.monitor.listener = None
+    return test.readings

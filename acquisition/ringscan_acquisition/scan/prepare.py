@@ -1,0 +1,137 @@
+"""Everything slow, and every check, so that the patient holds her breath for the scan alone."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import fmean
+
+from ringscan_acquisition.assemble.energies import energy_trouble, skin_energy_mj
+from ringscan_acquisition.control.exercises import (
+    cycle_shutter,
+    require_shutter_closed,
+    require_stage_at,
+    start_stage_towards,
+)
+from ringscan_acquisition.control.station import Station
+from ringscan_acquisition.control.worker import wait_for, wait_for_all
+from ringscan_acquisition.plan_check import check_exposure, gain_db
+from ringscan_acquisition.refusal import Refused
+from ringscan_acquisition.scan.conditions import require_room, require_water
+from ringscan_acquisition.scan.laser_test import fire_test_pulses
+from ringscan_acquisition.scan.state import Scan
+from ringscan_acquisition.trouble import Trouble
+from ringscan_drivers.roles import Capture, EnergyReading
+
+_SPARE_TRIGGERS = 16
+"""So that a unit reports an extra trigger, rather than filling up before the last pulse."""
+_FIRST_READINGS_S = 4.0
+
+
+def prepare(station: Station, scan: Scan) -> None:
+    loop, monitor, rig = station.loop, station.monitor, station.rig
+
+    @contextmanager
+    def check(name: str) -> Iterator[None]:
+        with scan.check(name):
+            try:
+                yield
+            except Refused as refusal:
+                raise Trouble(None, refusal.cause, refusal.remedy, latches=False) from refusal
+
+    with check("disk"):
+        free_bytes = wait_for(loop, station.store.run(station.folder.free_bytes))
+        require_room(rig, len(scan.schedule), free_bytes)
+        scan.describe("disk", f"{free_bytes / 1e9:.0f} GB free")
+    with check("interlocks"):
+        # The monitor itself raises the alarm for one that is open.
+        if not loop.until(lambda: monitor.open_interlocks() == (), _FIRST_READINGS_S):
+            raise Refused("unfit-to-scan", "The interlocks cannot be read.", "Check the lasers.")
+    with check("water"):
+        thermometer = station.hardware.thermometer
+        wait_for(loop, thermometer.do(lambda it: it.temperature_c(), monitor.hear_water))
+        scan.water_c = monitor.water_c
+        require_water(rig, scan.water_c)
+        scan.describe("water", f"{scan.water_c:.1f} °C")
+    with check("shutter"):
+        cycle_shutter(station)
+    with check("lamps"):
+        station.lamps.start()
+        start_stage_towards(station, scan.sweep.park_mm)
+        while left_s := station.lamps.warm_in_s:
+            scan.describe("lamps", f"warm in {math.ceil(left_s)} s")
+            loop.sleep(min(left_s, 1) + 1e-6)
+        scan.describe("lamps", "warm")
+    with check("lasers"):
+        tests = {laser: fire_test_pulses(station, laser) for laser in scan.schedule.used}
+        _check_energies(station, scan, tests)
+    with check("exposure"):
+        while (left_s := station.ledger.hold_s) > 0:
+            scan.describe("exposure", f"earlier light is unknown: waiting {math.ceil(left_s)} s")
+            loop.sleep(min(left_s, 1) + 1e-6)
+        _check_exposure(station, scan, tests)
+        scan.describe("exposure", f"at most {100 * scan.exposure.upper_ratio:.0f} % of the limit")
+    with check("stage"):
+        require_stage_at(station, scan.sweep.park_mm)
+    with check("armed"):
+        _arm(station, scan)
+
+
+def _check_energies(station: Station, scan: Scan, tests: dict[int, list[EnergyReading]]) -> None:
+    lasers = station.rig.lasers
+    for n, readings in tests.items():
+        for reading in readings:
+            if trouble := energy_trouble(lasers[n], reading, latches=False):
+                _explain_excess(station, scan, tests, trouble)
+    means = [f"{lasers[n].wavelength_nm} nm: {_mean_mj(station, n, tests):.0f} mJ" for n in tests]
+    scan.describe("lasers", ", ".join(means))
+
+
+def _explain_excess(
+    station: Station, scan: Scan, tests: dict[int, list[EnergyReading]], trouble: Trouble
+) -> None:
+    """A wrong energy ends the scan. If it would also pass the limit, say by how much."""
+    try:
+        _check_exposure(station, scan, tests)
+    except Refused as refusal:
+        raise Trouble(
+            trouble.device,
+            f"{trouble.cause} {refusal.cause}",
+            f"{refusal.remedy} {trouble.remedy}",
+            latches=trouble.latches,
+        ) from refusal
+    raise trouble
+
+
+def _check_exposure(station: Station, scan: Scan, tests: dict[int, list[EnergyReading]]) -> None:
+    rig = station.rig
+    # A laser that tested low may yet come up to its set energy.
+    energy_mj = [
+        max(laser.energy_mj, _mean_mj(station, n, tests)) if n in tests else laser.energy_mj
+        for n, laser in enumerate(rig.lasers)
+    ]
+    soonest_s = station.runtime.now_s() + rig.timing.countdown_s
+    history = station.ledger.history.delayed(-soonest_s)
+    scan.exposure, refusal = check_exposure(rig, scan.plan, energy_mj, history)
+    if refusal:
+        raise Refused(refusal.kind, refusal.cause, refusal.remedy)
+
+
+def _mean_mj(station: Station, laser: int, tests: dict[int, list[EnergyReading]]) -> float:
+    return fmean(skin_energy_mj(station.rig.lasers[laser], one) for one in tests[laser])
+
+
+def _arm(station: Station, scan: Scan) -> None:
+    loop, hardware, sampling = station.loop, station.hardware, station.rig.sampling
+    counts = scan.schedule.counts
+    loaded = hardware.generator.do(lambda it: it.load_burst(counts, trigger_digitiser=True))
+    described = scan.recorder.update(scan.attributes())
+    require_shutter_closed(station)
+    wait_for_all(loop, loaded, described)
+    capture = Capture(
+        samples=sampling.samples,
+        sample_rate_hz=sampling.sample_rate_hz,
+        first_sample_s=sampling.first_sample_us / 1e6,
+        gain_db=gain_db(station.rig, scan.plan),
+        max_triggers=len(scan.schedule) + _SPARE_TRIGGERS,
+    )
+    wait_for_all(loop, *(unit.do(lambda it: it.arm(capture)) for unit in hardware.digitisers))

@@ -1,0 +1,99 @@
+"""Hands a scan's frames to the disk threads, and notices when the disk falls behind."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ringscan_acquisition.control.station import DISK, Station
+from ringscan_acquisition.control.worker import Job
+from ringscan_acquisition.phases import Outcome
+from ringscan_acquisition.trouble import Trouble
+from ringscan_drivers.roles import Block
+from ringscan_storage.layout import FrameLabels, SkinPulse
+from ringscan_storage.writer import ScanWriter
+
+MAX_BACKLOG_BYTES = 300_000_000
+WRITE_STALL_S = 3.0
+SYNC_STALL_S = 6.0
+_SYNC_S = 1.0
+
+
+class Recorder:
+    def __init__(self, station: Station, path: Path, frames_planned: int) -> None:
+        self._station = station
+        self._path = path
+        self._frames_planned = frames_planned
+        self._writer: ScanWriter | None = None
+        self._rows = [np.array(elements) for elements in station.rig.unit_elements()]
+        self._backlog: deque[tuple[Job[None], float]] = deque()
+        self._sync: Job[None] | None = None
+        self._sync_s = 0.0
+
+    @property
+    def frames(self) -> int:
+        return self._writer.frames if self._writer else 0
+
+    def create(self, attributes: Mapping[str, Any]) -> Job[None]:
+        def create() -> None:
+            station = self._station
+            self._writer = station.folder.create(
+                self._path, station.rig, self._frames_planned, attributes
+            )
+
+        return self._station.store.run(create)
+
+    def update(self, attributes: Mapping[str, Any]) -> Job[None]:
+        return self._station.store.run(partial(self._open_writer().update_attributes, attributes))
+
+    def append(self, blocks: list[Block], labels: FrameLabels) -> None:
+        """Every frame is kept, however far behind the disk is: `tick` ends the light instead."""
+        job = self._station.store.run(partial(self._write, self._open_writer(), blocks, labels))
+        self._backlog.append((job, self._station.runtime.now_s()))
+
+    def tick(self) -> None:
+        station, backlog = self._station, self._backlog
+        now_s = station.runtime.now_s()
+        while backlog and backlog[0][0].done:
+            backlog.popleft()
+        syncing = self._sync is not None and not self._sync.done
+        if not syncing and now_s - self._sync_s >= _SYNC_S:
+            self._sync, self._sync_s = station.syncer.run(self._open_writer().sync), now_s
+        if (
+            len(backlog) * station.rig.frame_bytes > MAX_BACKLOG_BYTES
+            or (backlog and now_s - backlog[0][1] > WRITE_STALL_S)
+            or (syncing and now_s - self._sync_s > SYNC_STALL_S)
+        ):
+            raise stalled_disk()
+
+    def finish(
+        self, outcome: Outcome, attributes: Mapping[str, Any], pulses: Sequence[SkinPulse]
+    ) -> Job[None]:
+        def finish() -> None:
+            if self._writer:
+                self._writer.finish(outcome.value, attributes, pulses)
+
+        return self._station.store.run(finish)
+
+    def _open_writer(self) -> ScanWriter:
+        if self._writer is None:
+            raise RuntimeError("The scan's folder has not been made.")
+        return self._writer
+
+    def _write(self, writer: ScanWriter, blocks: list[Block], labels: FrameLabels) -> None:
+        rig = self._station.rig
+        signal = np.empty((rig.ring.elements, rig.sampling.samples), np.int16)
+        for rows, block in zip(self._rows, blocks, strict=True):
+            signal[rows] = block.samples
+        writer.append(signal, labels)
+
+
+def stalled_disk() -> Trouble:
+    return Trouble(
+        DISK,
+        "The disk has stalled, or is too slow for the scan.",
+        "Close other programs that use it, or choose a faster data folder.",
+    )

@@ -1,0 +1,104 @@
+"""Once the light has been told to end: collect what is left, account for the dose, and save."""
+
+from functools import partial
+
+from ringscan_acquisition.assemble.assembler import HOLD_S, METER_DELAY_S, Assembler
+from ringscan_acquisition.assemble.dose import measured_exposure, upper_train
+from ringscan_acquisition.control.make_safe import DEADLINE_S
+from ringscan_acquisition.control.station import DISK, Station
+from ringscan_acquisition.control.worker import Job
+from ringscan_acquisition.exposure import EMPTY
+from ringscan_acquisition.phases import Outcome
+from ringscan_acquisition.scan.recorder import stalled_disk
+from ringscan_acquisition.scan.state import Scan
+from ringscan_acquisition.trouble import Trouble
+from ringscan_drivers.roles import Block
+from ringscan_storage.layout import SkinPulse
+
+DISK_PATIENCE_S = 60.0
+_LAST_READINGS_S = 0.5
+
+
+def save(station: Station, scan: Scan) -> None:
+    station.wait_until_safe()
+    ended_s, closed_s = station.expected.q_switches_off_s, station.safety.shutter_closed_s
+    if station.lamps.on and station.safety.confirmed:
+        station.lamps.resume()
+    _disarm_digitisers(station, scan.assembler)
+    pulses: list[SkinPulse] = []
+    history = EMPTY
+    if assembler := scan.assembler:
+        _collect(station, scan, assembler, min(ended_s, closed_s))
+        burst = assembler.burst
+        first_pulse_s = burst.latest_s(0) if burst.begun else station.runtime.now_s()
+        pulses = assembler.skin_pulses(first_pulse_s, ended_s, closed_s)
+        history = station.ledger.history.delayed(-first_pulse_s)
+        station.ledger.add(upper_train(station.rig, pulses).delayed(first_pulse_s))
+    station.monitor.listener, station.monitor.closely = None, False
+
+    # Ten minutes of pulses take a while to assess, so not on this thread.
+    assessed = station.records.run(partial(measured_exposure, station.rig, pulses, history))
+    if (
+        station.loop.despite_trouble_until(lambda: assessed.done, DEADLINE_S)
+        and not assessed.trouble
+    ):
+        scan.exposure = assessed.result()
+    station.ledger.settle(scan.id, scan.exposure)
+    _finish(station, scan, pulses)
+
+
+def _disarm_digitisers(station: Station, assembler: Assembler | None) -> None:
+    def hear_last(unit: int, blocks: list[Block]) -> None:
+        if assembler:
+            assembler.units[unit].ended = True
+            assembler.hear_blocks(unit, blocks)
+
+    jobs = [
+        worker.do(lambda it: it.disarm(), partial(hear_last, unit))
+        for unit, worker in enumerate(station.hardware.digitisers)
+    ]
+    station.loop.despite_trouble_until(lambda: all(job.done for job in jobs), DEADLINE_S)
+
+
+def _collect(station: Station, scan: Scan, assembler: Assembler, dark_s: float) -> None:
+    def meters_heard() -> bool:
+        return all(one.heard_until_s > dark_s + METER_DELAY_S for one in assembler.energies)
+
+    station.loop.despite_trouble_until(meters_heard, _LAST_READINGS_S)
+    try:
+        if not station.loop.despite_trouble_until(lambda: assembler.whole or scan.ending, HOLD_S):
+            station.report(assembler.missing())
+        assembler.flush()
+    except Trouble as trouble:
+        station.report(trouble)
+
+
+def _finish(station: Station, scan: Scan, pulses: list[SkinPulse]) -> None:
+    assembler, ending = scan.assembler, scan.ending
+    if assembler and assembler.whole and not assembler.trouble and DISK not in station.reported:
+        if ending and ending.latches:
+            scan.warnings.append(f"After the last pulse: {ending}")
+        scan.reason = None
+        job = _wait_for_disk(
+            station, scan.recorder.finish(Outcome.COMPLETED, scan.attributes(), pulses)
+        )
+        if job.done and not job.trouble:
+            scan.outcome = Outcome.COMPLETED
+            return
+        ending = job.trouble or stalled_disk()
+    ending = ending or (assembler and assembler.trouble) or stalled_disk()
+    scan.outcome, scan.reason = ending.outcome, reason(ending)
+    job = _wait_for_disk(station, scan.recorder.finish(scan.outcome, scan.attributes(), pulses))
+    if job.trouble or not job.done:
+        scan.outcome = Outcome.FAILED
+        scan.reason += " The scan could not be closed; the next start recovers its frames."
+
+
+def _wait_for_disk(station: Station, job: Job[None]) -> Job[None]:
+    if not station.loop.despite_trouble_until(lambda: job.done, DISK_PATIENCE_S):
+        station.report(stalled_disk())
+    return job
+
+
+def reason(ending: Trouble) -> str:
+    return f"{ending} Then reset." if ending.latches else str(ending)

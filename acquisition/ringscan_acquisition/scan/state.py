@@ -1,0 +1,128 @@
+"""What is known about the scan in hand."""
+
+import math
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any, Literal
+
+from ringscan_acquisition.assemble.assembler import Assembler
+from ringscan_acquisition.control.station import Station
+from ringscan_acquisition.phases import Outcome, Phase, advance
+from ringscan_acquisition.plan_check import PlanEstimate, plan_schedule
+from ringscan_acquisition.scan.recorder import Recorder
+from ringscan_acquisition.status import PrepareCheck, ScanStatus
+from ringscan_acquisition.sweep import plan_sweep
+from ringscan_acquisition.trouble import Trouble
+
+CHECKS = ("disk", "interlocks", "water", "shutter", "lamps", "lasers", "exposure", "stage", "armed")
+_SOFTWARE_VERSION = version("ringscan")
+
+
+class Scan:
+    def __init__(self, station: Station, estimate: PlanEstimate, operator: str) -> None:
+        self._station = station
+        self.plan = estimate.plan
+        self.operator = operator
+        self.started_utc = station.runtime.now_utc()
+        self.id = f"{self.started_utc:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+        self.path = station.folder.path / f"{self.id}.zarr"
+        self.schedule = plan_schedule(station.rig, self.plan)
+        self.sweep = plan_sweep(station.rig.stage, self.plan)
+        self.exposure = estimate.exposure
+        self.recorder = Recorder(station, self.path, len(self.schedule))
+        self.assembler: Assembler | None = None
+        self.phase = Phase.PREPARING
+        self.phase_ends_s = math.inf
+        self.started = False
+        self.outcome: Outcome | None = None
+        self.reason: str | None = None
+        self.ending: Trouble | None = None
+        self.warnings: list[str] = []
+        self.water_c: float | None = None
+        self.checks = {name: PrepareCheck(name=name, state="waiting") for name in CHECKS}
+
+    def enter(self, phase: Phase, lasting_s: float = math.inf) -> None:
+        self.phase = advance(self.phase, phase)
+        self.phase_ends_s = self._station.runtime.now_s() + lasting_s
+
+    def hear_trouble(self, trouble: Trouble) -> None:
+        self.ending = self.ending or trouble
+        if self.assembler:
+            self.assembler.lose(trouble.device)
+        self.note_halt()
+
+    def note_halt(self) -> None:
+        """From now on the stage may be braking."""
+        if self.assembler and (heights := self.assembler.heights):
+            heights.halted_s = min(heights.halted_s, self._station.runtime.now_s())
+
+    @contextmanager
+    def check(self, name: str) -> Iterator[None]:
+        self._mark(name, "running", None)
+        try:
+            yield
+        except Trouble as trouble:
+            stopped = trouble.outcome is not Outcome.FAILED
+            self._mark(name, "waiting" if stopped else "failed", None if stopped else trouble.cause)
+            raise
+        self._mark(name, "passed", self.checks[name].detail)
+
+    def describe(self, name: str, detail: str) -> None:
+        self._mark(name, "running", detail)
+
+    def attributes(self) -> dict[str, Any]:
+        rig = self._station.rig
+        return {
+            "id": self.id,
+            "plan": self.plan.model_dump(mode="json"),
+            "rig": rig.model_dump(mode="json"),
+            "subject": self.plan.subject,
+            "side": self.plan.side,
+            "simulated": rig.simulated,
+            "operator": self.operator,
+            "started_utc": self.started_utc.isoformat(),
+            "sample_rate_hz": rig.sampling.sample_rate_hz,
+            "first_sample_s": rig.sampling.first_sample_us / 1e6,
+            "gain_db": self.plan.gain_db,
+            "water_temperature_c": self.water_c,
+            "devices": {one.name: one.identity for one in self._station.hardware.workers()},
+            "software_version": _SOFTWARE_VERSION,
+            "reason": self.reason,
+            "warnings": list(self.warnings),
+            "exposure": self.exposure.model_dump(mode="json"),
+        }
+
+    def status(self) -> ScanStatus:
+        left_s = max(self.phase_ends_s - self._station.runtime.now_s(), 0)
+        phase, assembler = self.phase, self.assembler
+        return ScanStatus(
+            id=self.id,
+            plan=self.plan,
+            path=str(self.path),
+            simulated=self._station.rig.simulated,
+            operator=self.operator,
+            started_utc=self.started_utc,
+            phase=phase,
+            outcome=self.outcome if phase is Phase.DONE else None,
+            reason=self.reason,
+            frames=self.recorder.frames,
+            frames_planned=len(self.schedule),
+            exposure=self.exposure,
+            ready_expires_in_s=left_s if phase is Phase.READY else None,
+            countdown_left_s=left_s if phase is Phase.COUNTDOWN else None,
+            acquiring_left_s=left_s if phase is Phase.ACQUIRING else None,
+            prepare_checks=tuple(self.checks.values()),
+            energy_mj=assembler.newest_mj if assembler else {},
+            live_ratio=assembler.dose.worst_ratio if assembler else None,
+            warnings=tuple(self.warnings),
+        )
+
+    def _mark(
+        self,
+        name: str,
+        state: Literal["waiting", "running", "passed", "failed"],
+        detail: str | None,
+    ) -> None:
+        self.checks[name] = PrepareCheck(name=name, state=state, detail=detail)
