@@ -28,7 +28,7 @@ from ringscan_drivers.settings import (
 
 LASERS: Mapping[str, Callable[[LaserSettings, LinkOpener, Runtime], roles.Laser]] = {
     "quantel": QuantelLaser,
-    "triggered": lambda *_: TriggeredLaser(),
+    "triggered": lambda settings, *_: TriggeredLaser(settings),
 }
 STAGES: Mapping[str, Callable[[StageSettings, LinkOpener, Runtime], roles.Stage]] = {
     "zaber": ZaberStage

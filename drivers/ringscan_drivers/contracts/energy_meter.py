@@ -66,11 +66,14 @@ class EnergyMeterContract(DeviceContract):
             assert reading.sequence in (before.sequence + 1, 0)  # The counter may wrap.
             assert reading.period_s == pytest.approx(0.05, abs=0.001)
 
-    def test_a_pulse_over_range_is_marked(self, harness: EnergyMeterHarness) -> None:
+    def test_a_pulse_over_range_is_marked_and_still_large(
+        self, harness: EnergyMeterHarness
+    ) -> None:
         harness.driver.connect()
         harness.shine(1000 * harness.usual_mj)
         [reading] = _read_all(harness)
         assert reading.problem
+        assert 2 * harness.usual_mj <= reading.energy_mj <= 1001 * harness.usual_mj
 
     def test_pulses_from_before_connect_are_not_reported(self, harness: EnergyMeterHarness) -> None:
         harness.driver.connect()

@@ -45,6 +45,7 @@ class EnergyMaxMeter:
         self._channel = Channel(port, _DIALECT, open_link, runtime, divert=self._take_records)
         self._runtime = runtime
         self._wavelength_nm = wavelength_nm
+        self._full_scale_mj = 0.0
         self._partial_record = b""
         self._readings: list[EnergyReading] = []
 
@@ -59,8 +60,10 @@ class EnergyMaxMeter:
             self._set(command)
         if self._number("CONF:WAVE?") != self._wavelength_nm:
             raise DeviceError(f"did not take {self._wavelength_nm} nm", "Check its sensor's range.")
-        if self._number("CONF:RANG:SEL?") != self._number("CONF:RANG:SEL? MAX"):
+        full_scale_j = self._number("CONF:RANG:SEL?")
+        if full_scale_j != self._number("CONF:RANG:SEL? MAX"):
             raise DeviceError("did not take its upper range", "Unplug it and plug it in again.")
+        self._full_scale_mj = full_scale_j * 1000
         # Whatever it streamed before ABOR belongs to an earlier connection.
         self._partial_record, self._readings = b"", []
         self._set("INIT")
@@ -104,6 +107,8 @@ class EnergyMaxMeter:
             return EnergyReading(math.nan, -1, math.nan, now_s, "unreadable")
         energy_mj = float(fields[1]) * 1000
         problems = [_PROBLEMS.get(flag, f"flagged {flag}") for flag in fields[3] if flag != "0"]
+        if "P" in fields[3]:  # What the field then holds is not documented, and may be 0.
+            energy_mj = max(energy_mj, self._full_scale_mj)
         if energy_mj < 0:
             problems.append("negative")
         period_s = int(fields[2]) / 1e6

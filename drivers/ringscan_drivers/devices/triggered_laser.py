@@ -5,10 +5,13 @@ pulse generator alone starts and stops it, and only its energy meter shows what 
 """
 
 from ringscan_drivers.roles import LaserStatus
+from ringscan_drivers.settings import LaserSettings
 
 
 class TriggeredLaser:
-    def __init__(self) -> None:
+    def __init__(self, settings: LaserSettings) -> None:
+        if settings.address is not None:
+            raise ValueError("address has no use, since the triggered driver sends no commands")
         self._lamp_on = False
 
     def connect(self) -> str:
