@@ -28,6 +28,7 @@ _USUAL_DECIMAL_MARK = {",": ".", ";": ",", "\t": ".", "|": ".", " ": "."}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", re.ASCII)
+_NUMBER_AND_WORD = re.compile(r"(.{0,39}?\d) ?([a-z].{0,9})")
 _MAX_NUMBER_CHARACTERS = 40
 
 
@@ -168,9 +169,21 @@ def _rows(lines: io.StringIO, header: _Header) -> Iterator[tuple[int, list[str]]
                     "have commas, separate the columns with semicolons."
                 )
             cells += [""] * (named - len(cells))
-            yield line, [_plain(cells[at]) for at in header.positions.values()]
+            used = {name: _plain(cells[at]) for name, at in header.positions.items()}
+            if not all(_is_unit_of(name, cell) for name, cell in used.items()):
+                yield line, [_without_unit(name, cell) for name, cell in used.items()]
     except csv.Error as error:
         raise PulseFileError(f"A quote after line {line} is out of place: {error}.") from None
+
+
+def _is_unit_of(name: str, text: str) -> bool:
+    return not _is_number(text) and _column_name(text) == name.partition("_")[2]
+
+
+def _without_unit(name: str, cell: str) -> str:
+    """Only the column's own unit is dropped, so `20 J/cm2` stays, and is refused."""
+    parts = _NUMBER_AND_WORD.fullmatch(cell)
+    return parts[1] if parts and _is_unit_of(name, parts[2]) else cell
 
 
 def _is_comment(cells: list[str]) -> bool:

@@ -1,10 +1,13 @@
 """Reading a rig file. docs/rig-file.md lists its keys."""
 
+import difflib
+import io
 import re
 import tomllib
 from pathlib import Path
+from typing import get_args
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ringscan_acquisition.rig import Rig
@@ -13,15 +16,19 @@ from ringscan_drivers.ports import open_link
 from ringscan_drivers.runtime import RealRuntime
 
 MAX_BYTES = 256 * 1024
+_PROBLEMS_SHOWN = 20
 
 _HINTS = {
-    r"=\s*-?\d+,\d+": "Write numbers with a decimal point and no thousands mark, as in 2.25.",
+    r"^;|^//": "A note must start with #.",
+    r"=\s*-?(\d+[,' ]\d+|\.\d)": "Use a decimal point and no thousands mark, as in 0.25.",
     r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
     r"=\s*\d+[./]\d+[./]\d+": "Write a date as year-month-day, as in 2027-01-31.",
+    r"=\s*-?[\d.]+\s*[A-Za-zµ°%]": "Leave out the unit, which is in the key's name.",
     r"[“”‘’]": 'Use straight quotes (").',  # noqa: RUF001
     r";\s*$": "Leave out the semicolon.",
     r"=\s*\".*\\": "Put a value that has backslashes in single quotes.",
     r"=\s*[A-Za-z/]": "Put text in quotes.",
+    r"^\w+\s*[:;]": "Write key = value.",
     r"^[^=\[]*$": "A title or a note must start with #.",
 }
 
@@ -49,7 +56,10 @@ def parse_rig(document: object) -> Rig:
     try:
         rig = Rig.model_validate(_lower_keys(document))
     except ValidationError as error:
-        raise ValueError("".join(f"\n  {_explain(one)}" for one in error.errors())) from error
+        problems = [_explain(one) for one in error.errors()[:_PROBLEMS_SHOWN]]
+        if error.error_count() > _PROBLEMS_SHOWN:
+            problems.append(f"and {error.error_count() - _PROBLEMS_SHOWN} more")
+        raise ValueError("".join(f"\n  {problem}" for problem in problems)) from error
     make_drivers(rig, open_link, RealRuntime())
     return rig
 
@@ -60,7 +70,8 @@ def _read_document(path: Path) -> object:
     if len(content) > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES // 1024} kB.")
     try:
-        text = content.decode("utf-8-sig")
+        # Any line ends, and the no-break spaces of text that was copied from a page.
+        text = io.StringIO(content.decode("utf-8-sig"), newline=None).read().replace("\xa0", " ")
         return tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise ValueError("it is not UTF-8 text. Save it as UTF-8.") from error
@@ -72,8 +83,12 @@ def _read_document(path: Path) -> object:
 
 def _quote_line(text: str, message: str) -> str:
     number = re.search(r"at line (\d+)", message)
-    line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()[:120]
-    hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, line)), "")
+    lines = text.split("\n")
+    line = (lines[int(number[1]) - 1] if number else text.rstrip().split("\n")[-1]).strip()[:120]
+    if message.startswith("Cannot"):  # Overwrite a value, or declare a table twice.
+        hint = "Give each key and each table once; [[lasers]] and [[digitisers]] have two brackets."
+    else:
+        hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, line)), "")
     return f" The line is {line!r}. {hint}".rstrip()
 
 
@@ -99,7 +114,16 @@ def _explain(error: ErrorDetails) -> str:
         case "missing":
             problem = "this key is missing"
         case "extra_forbidden":
-            problem = "there is no such key"
+            problem = f"there is no such key{_suggestion(error['loc'])}"
+        case "float_type" | "int_type" | "bool_type" if isinstance(error["input"], str):
+            kind = "true or false" if error["type"] == "bool_type" else "a number"
+            problem = f"write {kind} without quotes, not {found}"
+        case "list_type" if isinstance(error["input"], dict):
+            problem = f"start each of these tables with two brackets, as in [[{error['loc'][-1]}]]"
+        case "model_type":
+            problem = "it should be a table, under a heading in single brackets"
+        case "string_pattern_mismatch" if error["loc"][-1] in ("name", "driver"):
+            problem = f"use up to 40 of a-z, 0-9 and _, starting with a letter, not {found}"
         case "value_error":
             problem = error["msg"].removeprefix("Value error, ")
         case "date_type":
@@ -107,3 +131,13 @@ def _explain(error: ErrorDetails) -> str:
         case _:
             problem = f"{error['msg'].replace('Input', 'it', 1)}, not {found}"
     return f"{key.lstrip('.')}: {problem}" if key else problem
+
+
+def _suggestion(location: tuple[int | str, ...]) -> str:
+    table: type[BaseModel] = Rig
+    *tables, key = (part for part in location if isinstance(part, str))
+    for name in tables:
+        annotation = table.model_fields[name].annotation
+        table, *_ = (*get_args(annotation), annotation)  # A list's item, or the table itself.
+    close = difflib.get_close_matches(key[:80], table.model_fields, n=1)
+    return f"; did you mean {close[0]}?" if close else ""

@@ -38,6 +38,8 @@ SAME = {
     "other order": "fluence_mj_cm2,time_s,wavelength_nm\n"
     "20.5,1.125,1064\n20.37,0,1064\n5.09,.025,755",
     "a first cell like a comment": "n," + HEADER + "".join(f"#1,{r}\n" for r in ROWS.split()),
+    "a row of units": HEADER + "s,(nm),mJ/cm²\n" + ROWS,
+    "units in the cells": CLEAN.replace(",1064,", " s,1064nm,").replace("5.09", "5.09 mJ/cm2"),
     "exponents": CLEAN.replace("0.025", "2.5E-02"),
     "thousands in the wavelength": EUROPEAN.replace("1064", "1.064"),
     "thousands and decimals": EUROPEAN.replace("1064", "1\u202f064,00"),
@@ -50,6 +52,8 @@ REFUSED = {
     "utf-16": (CLEAN.encode("utf-16"), "CSV UTF-8"),
     "workbook": (b"PK\x03\x04\x14\x00\x06\x00", "CSV UTF-8"),
     "another unit": (CLEAN.replace("_mj_", "_j_"), "no column fluence_mj_cm2.*fluence_j_cm2"),
+    "a row of other units": (HEADER + "ms,nm,mJ/cm2\n" + ROWS, "Line 2: time_s is 'ms'"),
+    "another unit in a cell": (CLEAN + "2 ms,755,3\n", "Line 5: time_s is '2 ms'"),
     "a column twice": (CLEAN.replace("cm2", "cm2,Time_s"), "two columns are named time_s"),
     "bare decimal commas": (HEADER + "0,1064,20,37\n", "Line 2 has more values"),
     "two readings": (HEADER + '0.5,1064,"1,250"\n', "Line 2.*'1,250'.*1250"),
