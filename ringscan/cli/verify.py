@@ -165,10 +165,10 @@ def _exposure_lines(exposure: dict[str, Any] | None) -> list[str]:
     if exposure is None or exposure["worst_ratio"] is None:
         return ["Exposure: not recomputed: the scan gives no pulses that the skin limits cover."]
     window = exposure["window"]
-    lines = [
-        f"Exposure: estimated at {share_of_limit(exposure['worst_ratio'])}"
-        + (f" (worst window {window['length_s']:.4g} s)" if window else "")
-    ]
+    lines = [f"Exposure: estimated at {share_of_limit(exposure['worst_ratio'])}"]
+    if window:
+        worst = "single pulse" if window["pulses"] == 1 else f"window {window['length_s']:.4g} s"
+        lines[0] += f" (worst {worst})"
     if exposure["source"] == "frames":
         lines.append("          That counts stored frames only; more pulses may have been fired.")
     if exposure["stored_basis"] == "planned" and exposure["stored_ratio"] is not None:

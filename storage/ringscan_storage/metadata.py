@@ -77,7 +77,10 @@ def write_root(
 
 def read_root(scan: Path) -> Document:
     if not scan.is_dir():
-        raise UnknownFormat(f"{scan} is not a scan: there is no such folder.")
+        cause = (
+            "it is a file, and a scan is a folder" if scan.exists() else "there is no such folder"
+        )
+        raise UnknownFormat(f"{scan} is not a scan: {cause}.")
     if not (scan / METADATA).exists() and not (scan / SIGNAL).exists():
         raise UnknownFormat(f"{scan} is not a scan: it has no {METADATA}. Scans are named *.zarr.")
     root = read_document(scan)
