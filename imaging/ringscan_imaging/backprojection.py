@@ -23,6 +23,7 @@ from ringscan_imaging.kernel import (
 from ringscan_imaging.threads import THREADS, in_threads
 
 _SAME_PLACE_MM = 1e-3
+_LARGEST = 1e7
 # The symmetries of a square, as (swap x and y, then the sign of x, the sign of y).
 _SYMMETRIES = [(swap, sx, sy) for swap in (False, True) for sx in (1, -1) for sy in (1, -1)]
 
@@ -167,6 +168,8 @@ def _sum(
     if body := medium.outline:
         numbers[3:] = body.x_mm, body.y_mm, *body.to_unit_circle().ravel()
     x_mm, y_mm = grid.x_mm.astype(np.float32), grid.y_mm.astype(np.float32)
+    if not all((np.abs(values) < _LARGEST).all() for values in (table, numbers, x_mm, y_mm)):
+        raise ValueError("a position, a speed or a time is NaN, or far out of range")
     images = np.empty((lanes, grid.rows, grid.columns), np.float32)
     coverage = np.empty((grid.rows, grid.columns), np.float32)
     tops = range(0, grid.rows, TILE)

@@ -19,6 +19,9 @@ CHANNELS = 128
 """More add time, and no accuracy."""
 _MIN_CHANNELS = 8
 _MIN_RADIUS_MM = 2
+_MAX_ASPECT = 2.5
+_MAX_MISFIT = 0.06
+"""Of the radius. A few targets in open water miss by more, and are not a body."""
 _OVER_NOISE = 3.5
 _OF_PEAK = 0.05
 _SMOOTHING_MM = 1.0
@@ -35,7 +38,11 @@ def find_outline(
     if heard.sum() < max(len(terms) / 2, _MIN_CHANNELS):
         return None
     elements = x_mm[heard] + 1j * y_mm[heard]
-    outline = _as_outline(_fit_support(elements, distance_mm[heard]))
+    support, misfit_mm = _fit_support(elements, distance_mm[heard])
+    outline = _as_outline(support)
+    too_flat = outline.first_mm > _MAX_ASPECT * outline.second_mm
+    if too_flat or misfit_mm > _MAX_MISFIT * outline.mean_radius_mm:
+        return None
     inside_ring = (outline.relative_radius(x_mm, y_mm) > 1).all()
     return outline if outline.second_mm >= _MIN_RADIUS_MM and inside_ring else None
 
@@ -43,8 +50,8 @@ def find_outline(
 def steadied(outlines: list[Outline | None]) -> list[Outline | None]:
     """A running median along z or time, which also bridges gaps between outlines."""
     found = [n for n, outline in enumerate(outlines) if outline]
-    if not found:
-        return outlines
+    if not found or len(found) < min(3, len(outlines)):  # A body is more than a slice or two.
+        return [None] * len(outlines)
     supports = np.array([_as_support(outline) for outline in outlines if outline])
     supports = ndimage.median_filter(supports, size=(5, 1), mode="nearest")
     filled = np.array([np.interp(range(len(outlines)), found, column) for column in supports.T])
@@ -71,7 +78,8 @@ def _first_arrivals_mm(terms: Floats, timebase: Timebase, water_m_s: float) -> D
     return np.where(loud.any(axis=1), range_mm[crest], np.nan)
 
 
-def _fit_support(elements: NDArray[np.complex128], distance_mm: Doubles) -> Doubles:
+def _fit_support(elements: NDArray[np.complex128], distance_mm: Doubles) -> tuple[Doubles, float]:
+    """The five numbers, and the median distance by which they miss."""
     angle, weights = np.angle(elements), np.ones(len(elements))
     # An arc sees one side only: what it cannot tell stays round and centred.
     prior = np.diag([0, 0.01, 0.01, 0.05, 0.05]) * math.sqrt(len(elements))
@@ -82,12 +90,13 @@ def _fit_support(elements: NDArray[np.complex128], distance_mm: Doubles) -> Doub
         weighted = basis.T * weights
         support = np.linalg.solve(weighted @ basis + prior**2, weighted @ reach_mm)
         error_mm = reach_mm - basis @ support
-        weights = 1 / (1 + (error_mm / (2 * np.median(np.abs(error_mm)) + 0.05)) ** 2)
+        misfit_mm = float(np.sort(np.abs(error_mm))[len(error_mm) // 2])
+        weights = 1 / (1 + (error_mm / (2 * misfit_mm + 0.05)) ** 2)
         _, x, y, p, q = support
         slope = y * cos - x * sin + 2 * (q * cos2 - p * sin2)
         nearest = (basis @ support + 1j * slope) * (cos + 1j * sin)
         angle = np.angle(elements - nearest)
-    return np.asarray(support)
+    return np.asarray(support), misfit_mm
 
 
 def _as_outline(support: Doubles) -> Outline:

@@ -54,6 +54,8 @@ def survey_channels(frames: Iterable[NDArray[Any]], first: int, bits: int | None
     dead = ~alive | (total < DEAD_SHARE**2 * np.median(total[alive]))
     if typical_signal > typical_noise:  # A broken element may leave its amplifier's noise behind.
         dead |= signal < DEAD_SHARE**2 * typical_signal + 0.25 * np.minimum(noise, typical_signal)
+    if clipped.mean() <= 0.5:  # Too much gain on one channel lifts its noise as well.
+        noisy &= ~clipped
     states = np.select([noisy, dead, clipped], ["noisy", "dead", "clipped"], "good")
     loudest = np.median(power[alive].max(axis=1))
     return ChannelSurvey(states.tolist(), float(10 * np.log10(loudest / typical_noise)))

@@ -16,7 +16,7 @@ from ringscan_imaging.channels import ChannelSurvey, State, survey_channels
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.filtering import NOMINAL_SPEED_M_S
 from ringscan_imaging.geometry import Elements
-from ringscan_imaging.motion import largest_excursion_mm, shift_between
+from ringscan_imaging.motion import largest_excursion_mm, levelled, shift_between
 from ringscan_imaging.source import Source, spread_out
 from ringscan_imaging.threads import in_threads
 
@@ -178,7 +178,9 @@ def _moved_mm(source: Source, channels: ChannelSurvey) -> float | None:
     if len(frames) < 2 or len(used) < 4:
         return None
     band = source.filter_for(_MOTION_PIXEL_MM)
-    traces = in_threads(lambda frame: band.pressure(source.scan.read_frame(frame)[used]), frames)
+    traces = in_threads(
+        lambda frame: levelled(band.pressure(source.scan.read_frame(frame)[used])), frames
+    )
     x_mm, y_mm = source.elements.x_mm[used], source.elements.y_mm[used]
     directions = np.column_stack([x_mm, y_mm]) / np.hypot(x_mm, y_mm)[:, None]
     mm_per_sample = 1e3 * NOMINAL_SPEED_M_S / band.timebase.rate_hz

@@ -17,7 +17,7 @@ def run_on_cluster(
 ) -> Iterator[Result]:
     """Results come as they finish. The scheduler gives a dead worker's scan to another."""
     try:
-        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise ImagingError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
@@ -28,7 +28,7 @@ def run_on_cluster(
             for scan in scans
             if scan not in clashes
         }
-        for task in as_completed(tasks, loop=client.loop):
+        for task in as_completed(tasks, loop=client.loop):  # type: ignore[no-untyped-call]
             try:
                 result = task.result()
             except Exception as error:  # noqa: BLE001 - Such as a scan that kills each worker.

@@ -137,12 +137,20 @@ def field_marks(labels: Labels, field_mm: float, side_px: int, unit: float) -> I
         ((far, middle), "rm"),
     )
     for word, (at, anchor) in zip(words, places, strict=True):
-        draw.text(at, word, _INK, font, anchor=anchor, stroke_width=2, stroke_fill="black")
+        draw.text(at, word, _INK, font, anchor=anchor, stroke_width=1, stroke_fill="black")
     length_mm = _round_down(field_mm / 4)
     left, base = 2 * edge, side_px - 2 * edge
     right = left + length_mm / field_mm * side_px
     draw.rectangle((round(left), base - 4 * unit, round(right) - 1, base), _INK)
-    draw.text(((left + right) / 2, base - 12 * unit), f"{length_mm:g} mm", _INK, font, anchor="ms")
+    draw.text(
+        ((left + right) / 2, base - 12 * unit),
+        f"{length_mm:g} mm",
+        _INK,
+        font,
+        anchor="ms",
+        stroke_width=1,
+        stroke_fill="black",
+    )
     if labels.simulated:
         draw.text((side_px - 2 * edge, base), "SIMULATED", _AMBER, _font(16 * unit), anchor="rs")
     return marks
@@ -157,7 +165,8 @@ def upright(rgb: Pixels, side_px: int, marks: Image.Image) -> Image.Image:
 
 def coloured(shares: NDArray[np.floating], colours: Pixels) -> Pixels:
     """0 is the first colour and 1 the last. NaN is the first."""
-    return colours.take((np.clip(np.nan_to_num(shares), 0, 1) * 255 + 0.5).astype(np.uint8), axis=0)
+    levels = (np.clip(np.nan_to_num(shares), 0, 1) * 255 + 0.5).astype(np.uint8)
+    return np.asarray(colours.take(levels, axis=0))
 
 
 def encoded(image: Image.Image, kind: Literal["png", "jpeg"] = "png") -> bytes:

@@ -56,6 +56,8 @@ class Aperture:
         delays = (np.hypot(range_mm, dz_mm) - range_mm) / mm_per_sample
         lateness = np.zeros((len(z_mm), channels)) if lateness_s is None else lateness_s * rate_hz
         tables = [np.ascontiguousarray(table, np.float32) for table in (weights, delays, lateness)]
+        if not all((np.abs(table) < 2**31).all() for table in tables):  # _focus checks no bounds.
+            raise ValueError("a height or a delay is NaN, or far out of range")
 
         def focus_from(first: int) -> None:
             end = min(first + _CHANNELS_AT_ONCE, channels)

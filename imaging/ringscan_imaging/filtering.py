@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numba import njit
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -91,6 +93,24 @@ class TraceFilter:
 
     def _in_time(self, spectrum: NDArray[np.complex64]) -> Floats:
         return np.asarray(fft.irfft(spectrum, self._new_length)[:, : self.timebase.samples])
+
+
+def moved_earlier(traces: Floats, samples: NDArray[np.float64]) -> Floats:
+    """Each of `[channel, sample]` by its own number of samples, whole or not."""
+    whole = np.floor(samples).astype(np.intp)
+    margin, share = np.abs(whole).max() + 1, (samples - whole).astype(np.float32)[:, None]
+    padded = np.pad(traces, ((0, 0), (margin, margin)))
+    windows = sliding_window_view(padded, traces.shape[1] + 1, axis=1)
+    moved = windows[np.arange(len(traces)), margin + whole]
+    return np.asarray(moved[:, :-1] + share * np.diff(moved))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def add_scaled(total: Floats, counts: NDArray[Any], scale: np.float32) -> None:
+    """In one pass, where NumPy takes three."""
+    for channel in range(total.shape[0]):
+        for sample in range(total.shape[1]):
+            total[channel, sample] += scale * np.float32(counts[channel, sample])
 
 
 def _ramp(share: NDArray[Any]) -> NDArray[np.float64]:

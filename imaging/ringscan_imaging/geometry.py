@@ -68,7 +68,9 @@ class Outline:
 
     def to_unit_circle(self) -> Doubles:
         cos, sin = np.cos(np.radians(self.angle_deg)), np.sin(np.radians(self.angle_deg))
-        return np.array([[cos, sin], [-sin, cos]]) / [[self.first_mm], [self.second_mm]]
+        return np.divide(
+            [[cos, sin], [-sin, cos]], [[self.first_mm], [self.second_mm]], dtype=float
+        )
 
     def relative_radius(self, x_mm: NDArray[Real], y_mm: NDArray[Real]) -> NDArray[Real]:
         """0 at the centre and 1 on the outline."""
@@ -99,3 +101,11 @@ class Medium:
         if self.outline is None or self.tissue_m_s is None:
             return 0.0
         return 1e-3 / self.tissue_m_s - 1e-3 / self.water_m_s
+
+    def lateness_s(self, actual: Outline | None, elements: Elements) -> Doubles:
+        """How much later each element hears the middle of a body with another outline."""
+        x_mm, y_mm = elements.x_mm, elements.y_mm
+        if actual is None or self.outline is None:
+            return np.zeros(len(x_mm))
+        extra_mm = actual.depth_mm(x_mm, y_mm) - self.outline.depth_mm(x_mm, y_mm)
+        return extra_mm * self.extra_s_per_mm

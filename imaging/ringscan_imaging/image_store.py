@@ -55,7 +55,7 @@ def seal_image(folder: Path, record: Record) -> None:
         {"type": "scale", "scale": list(axes.step)},
         {"type": "translation", "translation": list(axes.origin)},
     ]
-    scales = {
+    scales: dict[str, Any] = {
         "axes": _AXES,
         "datasets": [{"path": "0", "coordinateTransformations": transformations}],
     }

@@ -10,7 +10,7 @@ would double the compile time, and its default pool aborts when two threads ente
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -138,7 +138,7 @@ def _project_tile(
                     at[k, p] = np.int32(start + whole) * np.int32(lanes)
                     early[k, p], late[k, p] = weight - share, share
                     weights[patch, p] += weight
-            _sum_patch(lanes, sums[patch], traces[group], at, early, late)
+            _sum_patch(lanes, sums[patch], traces[group], at, early, late)  # type: ignore[call-arg]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -73,8 +73,10 @@ def _figure(title: str, labels: Labels, grid: Grid, bar: ColourBar) -> Figure:
 def _lit(hue: Pixels, projection: Projection, grid: Grid, outline: Outline | None) -> Pixels:
     found = projection.vessels[projection.vessels > 0]
     white = np.quantile(found, 0.95) if found.size else 1
-    rgb = hue * np.minimum(projection.vessels / white, 1)[..., None] ** _GAMMA
+    rgb = hue * np.minimum(projection.vessels / np.float32(white), 1)[..., None] ** _GAMMA
     if outline:
-        pixels_off = np.abs(outline.depth_mm(grid.x_mm, grid.y_mm[:, None])) / grid.pixel_mm
-        rgb = np.maximum(rgb, np.maximum(1 - pixels_off / 1.3, 0)[..., None] * _OUTLINE_GREY)
-    return np.asarray(rgb.round(), np.uint8)
+        x_mm, y_mm = grid.x_mm.astype(np.float32), grid.y_mm.astype(np.float32)[:, None]
+        cover = 1 - np.abs(outline.depth_mm(x_mm, y_mm)) / (1.3 * grid.pixel_mm)
+        line = cover > 0
+        rgb[line] = np.maximum(rgb[line], cover[line, None] * _OUTLINE_GREY)
+    return np.asarray(rgb + 0.5, np.uint8)

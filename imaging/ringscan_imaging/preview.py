@@ -12,7 +12,8 @@ from ringscan_imaging import boundary
 from ringscan_imaging.backprojection import project_frame, stack_of
 from ringscan_imaging.channels import State, survey_channels
 from ringscan_imaging.drawing import Labels, field_marks, upright
-from ringscan_imaging.geometry import Grid, Medium
+from ringscan_imaging.filtering import moved_earlier
+from ringscan_imaging.geometry import Grid, Medium, Outline
 from ringscan_imaging.kernel import Floats
 from ringscan_imaging.pictures import amplitude_colours
 from ringscan_imaging.sound_speed import autofocus
@@ -89,15 +90,18 @@ class _View:
             self._elements = replace(source.elements, usable=channels.usable)
             self._states, self._surveyed_s = channels.states, labels.time_s
         term = self._band.term(frame.signal, source.facts.rig.ring.polarity)
-        medium = self._medium(term, labels.time_s)
-        values = project_frame(
-            term, self._band.timebase, self._elements, medium, self._grid, threads=1
-        )
+        outline = self._outline(term, labels.time_s)
+        # A centred circle keeps the ring's symmetry, which is four times as fast. What it gets
+        # wrong is nearly the same for every pixel, so shifting each trace makes up for it.
+        circle = outline and Outline(0, 0, outline.mean_radius_mm, outline.mean_radius_mm)
+        medium, timebase = Medium(self._water_m_s, self._tissue_m_s, circle), self._band.timebase
+        term = moved_earlier(term, medium.lateness_s(outline, self._elements) * timebase.rate_hz)
+        values = project_frame(term, timebase, self._elements, medium, self._grid, threads=1)
         rgb = amplitude_colours(values, self._white(values, labels))
         picture = upright(rgb, self._side_px, self._marks)
         return Section(frame.index, labels, values, picture, self._states)
 
-    def _medium(self, term: Floats, time_s: float) -> Medium:
+    def _outline(self, term: Floats, time_s: float) -> Outline | None:
         elements, timebase, water_m_s = self._elements, self._band.timebase, self._water_m_s
         used = spread_out(np.flatnonzero(elements.usable), _OUTLINE_CHANNELS)
         x_mm, y_mm = elements.x_mm[used], elements.y_mm[used]
@@ -105,7 +109,7 @@ class _View:
         if outline and not self._tissue_m_s and time_s - self._focused_s >= _FOCUS_EVERY_S:
             self._focused_s = time_s
             self._tissue_m_s = autofocus(stack_of([term]), [outline], timebase, elements, water_m_s)
-        return Medium(water_m_s, self._tissue_m_s, outline)
+        return outline
 
     def _white(self, values: Floats, labels: FrameLabels) -> float:
         white, then_s = self._whites.get(labels.wavelength_nm, (0, labels.time_s))

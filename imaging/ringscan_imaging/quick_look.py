@@ -25,7 +25,7 @@ from ringscan_storage.files import make_folder, replace_file
 CHECKS = Path("annotations", "checks.json")
 PICTURE = Path("annotations", "quick-look.png")
 _PIXELS_ACROSS = 512
-_FRAMES_PER_SLICE = 3
+_FRAMES_PER_SLICE = 2
 
 
 class QuickLook(BaseModel):

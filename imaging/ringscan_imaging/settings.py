@@ -1,8 +1,9 @@
 """What a user may choose about a reconstruction."""
 
+from dataclasses import astuple
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ringscan_imaging.geometry import Outline
 
@@ -24,10 +25,17 @@ class Settings(BaseModel):
     light_depth_mm: float = Field(30, ge=1, le=1000)
     """The depth over which light falls by e. Pictures make up for it; the stored image does not."""
 
+    @field_validator("boundary")
+    @classmethod
+    def _plausible(cls, body: Outline | None) -> Outline | None:
+        if body and not all(abs(number) <= 1000 for number in astuple(body)):
+            raise ValueError("each number must be from -1000 to 1000")
+        if body and min(body.first_mm, body.second_mm) < 0.1:
+            raise ValueError("the semi-axes must be at least 0.1 mm")
+        return body
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.speed_m_s and (self.tissue_speed_m_s or self.boundary):
             raise ValueError("one speed everywhere leaves no use for a tissue speed or a boundary")
-        if self.boundary and not min(self.boundary.first_mm, self.boundary.second_mm) >= 0.1:
-            raise ValueError("the boundary's semi-axes must be at least 0.1 mm")
         return self

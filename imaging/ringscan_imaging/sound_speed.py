@@ -51,11 +51,15 @@ def autofocus(
             total += np.interp(-extra * outline.mean_radius_mm / body.mean_radius_mm, -extra, lane)
         return total
 
-    speeds = np.arange(TISSUE_RANGE_M_S[0], TISSUE_RANGE_M_S[1] + 1, _COARSE_STEP_M_S, dtype=float)
+    speeds: Doubles = np.arange(
+        TISSUE_RANGE_M_S[0], TISSUE_RANGE_M_S[1] + 1, _COARSE_STEP_M_S, dtype=float
+    )
     scores = sharpness(*_low_band(stack, timebase), grid, speeds)
     if not scores.max() > _MIN_CONTRAST * np.median(scores):
         return None
-    speeds = _summit(speeds, scores) + _FINE_STEP_M_S * np.arange(-3, 4)
+    if scores.argmax() in (0, len(speeds) - 1):  # A slope, and no summit.
+        return None
+    speeds = _summit(speeds, scores) + _FINE_STEP_M_S * np.arange(-3, 4, dtype=np.float64)
     finer = replace(grid, pixel_mm=grid.pixel_mm / 2, columns=2 * grid.columns, rows=2 * grid.rows)
     return round(_summit(speeds, sharpness(stack, timebase, finer, speeds)), 1)
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ringscan_imaging.errors import ImagingError
-from ringscan_imaging.filtering import Timebase, TraceFilter, pixel_cutoff_hz
+from ringscan_imaging.filtering import Timebase, TraceFilter, add_scaled, pixel_cutoff_hz
 from ringscan_imaging.geometry import Doubles, Elements, Grid
-from ringscan_imaging.settings import Settings
+from ringscan_imaging.settings import Settings, Speed
 from ringscan_imaging.sound_speed import water_speed_m_s
 from ringscan_storage.reader import Scan, open_scan
 
@@ -41,7 +41,7 @@ class _Sampling(_Part):
 
 
 class _Imaging(_Part):
-    tissue_speed_m_s: float | None = Field(None, gt=0)
+    tissue_speed_m_s: Speed | None = None
 
 
 class _Rig(_Part):
@@ -58,10 +58,10 @@ class _Plan(_Part):
 class Facts(_Part):
     """Every attribute that a reconstruction depends on. Imported scans have no rig and no plan."""
 
-    sample_rate_hz: float = Field(gt=0)
-    first_sample_s: float
+    sample_rate_hz: float = Field(ge=1e5, le=1e10)
+    first_sample_s: float = Field(ge=-1e-3, le=1e-3)
     water_temperature_c: float | None = Field(None, ge=0, le=95)
-    sound_speed_m_s: float | None = Field(None, gt=0)
+    sound_speed_m_s: Speed | None = None
     outcome: str | None = None
     frames_planned: int | None = None
     simulated: bool = False
@@ -99,8 +99,9 @@ class Source:
         self.elements = Elements.at(self.scan.element_x_mm, self.scan.element_y_mm)
         if self.timebase.samples - self.timebase.spike_samples < _MIN_SAMPLES:
             raise ImagingError(f"{path} has under {_MIN_SAMPLES} samples after the laser pulse.")
-        if not (np.hypot(self.elements.x_mm, self.elements.y_mm) > 0).all():
-            raise ImagingError(f"The elements of {path} must lie around the origin, and face it.")
+        radii_mm = np.hypot(self.elements.x_mm, self.elements.y_mm)
+        if not ((radii_mm > 0) & (radii_mm <= 1000)).all():
+            raise ImagingError(f"The elements of {path} must lie around the origin, within 1 m.")
         self.energy_scaled = "rig" in given or bool(np.isfinite(self.scan.energy_mj).any())
         self.colours = self._colours()
 
@@ -144,8 +145,7 @@ class Source:
             counts = self.scan.read_frame(frame)
             if counts.dtype.kind == "f" and not np.isfinite(counts).all():
                 raise ImagingError(f"Frame {frame} of {self.scan.path} holds NaN or infinity.")
-            for first in range(0, len(counts), 32):  # Small enough to stay in the cache.
-                total[first : first + 32] += counts[first : first + 32] * scale
+            add_scaled(total, counts if counts.dtype == np.int16 else counts.astype("f"), scale)
         return total
 
     def water_m_s(self) -> float:
@@ -197,4 +197,5 @@ class Source:
 def spread_out(frames: Indices, count: int) -> Indices:
     """At most `count` of them, each from the middle of an equal share."""
     count = min(count, len(frames))
-    return frames[((np.arange(count) + 0.5) * len(frames) / count).astype(int)]
+    places: Indices = ((np.arange(count) + 0.5) * len(frames) / count).astype(np.intp)
+    return frames[places]

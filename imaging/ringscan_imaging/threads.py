@@ -23,7 +23,7 @@ def in_threads(
     pool = ThreadPoolExecutor(threads)
     try:
         results = []
-        for result in pool.map(work, items):
+        for result in pool.map(work, items) if threads > 1 else map(work, items):
             results.append(result)
             done()
         return results

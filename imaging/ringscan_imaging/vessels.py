@@ -4,6 +4,7 @@ Each slice is made up for the light's decay, filtered for ridges, thresholded an
 pixel then keeps its brightest voxel, and that voxel's z.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,9 @@ _SIGMAS_MM = (0.2, 0.35, 0.6)
 _CONTRAST = 0.06
 """Frangi's c, as a share of the white level."""
 _THRESHOLD_FLOOR = 0.04
+_OVER_CLUTTER = 2.5
+_MEDIAN_PER_SIGMA = 0.6745
+_CLEAR = 0.25
 _THRESHOLD_WINDOW_MM = 5
 _SMALLEST_MM2 = 0.7
 _MEDIAN_PIXELS = 8
@@ -65,16 +69,18 @@ def project_vessels(
 
     def enhanced(n: int) -> tuple[Floats, Floats]:
         image, outline = read(n) / np.float32(white), outlines[n]
-        if outline is None:
-            return image, image * segment(image, grid.pixel_mm)
-        depth_mm = outline.depth_mm(x_mm, y_mm)
-        image *= np.exp(
-            np.clip(depth_mm / np.float32(light_depth_mm), 0, np.log(MAX_GAIN, dtype="f"))
-        )
-        vessels, under_skin = np.zeros_like(image), depth_mm > max(SKIN_MM, 2 * grid.pixel_mm)
-        for box in ndimage.find_objects(under_skin.view(np.uint8)):
-            vessels[box] = image[box] * segment(image[box], grid.pixel_mm, under_skin[box])
-        return image, vessels
+        depth_mm = outline.depth_mm(x_mm, y_mm) if outline else np.zeros_like(image)
+        within = depth_mm > (max(SKIN_MM, 2 * grid.pixel_mm) if outline else -1)
+        decay = np.clip(depth_mm / np.float32(light_depth_mm), 0, math.log(MAX_GAIN))
+        compensated, vessels = image * np.exp(decay), np.zeros_like(image)
+        if within.any():
+            rows, columns = (np.flatnonzero(within.any(axis=axis)) for axis in (1, 0))
+            box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+            # Noise and streaks swing both ways, and fill most of a slice.
+            clutter = np.median(np.abs(image[within][::7])) / _MEDIAN_PER_SIGMA
+            loud = within[box] & (image[box] > _OVER_CLUTTER * clutter)
+            vessels[box] = compensated[box] * segment(compensated[box], grid.pixel_mm, loud)
+        return compensated, vessels
 
     amplitude, vessels = np.zeros((2, grid.rows, grid.columns), np.float32)
     brightest = np.zeros(vessels.shape, np.intp)
@@ -88,15 +94,18 @@ def project_vessels(
     return Projection(amplitude * np.float32(white), vessels * np.float32(white), brightest, depth)
 
 
-def segment(image: Floats, pixel_mm: float, within: Flags | bool = True) -> Floats:
+def segment(image: Floats, pixel_mm: float, within: Flags) -> Floats:
     """For a slice whose white level is 1: the vesselness on its vessels, and 0 elsewhere."""
     sigmas_px = sorted({max(sigma_mm / pixel_mm, 0.9) for sigma_mm in _SIGMAS_MM})
     ridges = vesselness(image, sigmas_px, _CONTRAST)
     nearby = ndimage.uniform_filter(ridges, max(round(_THRESHOLD_WINDOW_MM / pixel_mm), 5))
-    mask = (ridges > nearby + np.float32(_THRESHOLD_FLOOR)) & (image > 0) & within
+    mask = (ridges > nearby + np.float32(_THRESHOLD_FLOOR)) & within
     pieces, _ = ndimage.label(mask, np.ones((3, 3)))
     piece = pieces[mask]
-    mask[mask] = np.bincount(piece)[piece] >= max(_SMALLEST_MM2 / pixel_mm**2, 4)
+    large = np.bincount(piece) >= max(_SMALLEST_MM2 / pixel_mm**2, 4)
+    # A ring of few elements leaves long, faint streaks. A vessel is clear somewhere along it.
+    clear = np.bincount(piece, ridges[mask] > _CLEAR) > 0
+    mask[mask] = (large & clear)[piece]
     return np.asarray(ridges * mask)
 
 
@@ -109,7 +118,8 @@ def amplitude_ratio(above: ReadSlice, below: ReadSlice, where: Projection, grid:
         sums[0, here], sums[1, here] = above(n)[here], below(n)[here]
     sums = ndimage.gaussian_filter(sums, _RATIO_SMOOTHING_MM / grid.pixel_mm, axes=(1, 2))
     ratio = np.full_like(sums[0], np.nan)
-    return np.divide(sums[0], sums[1], out=ratio, where=on_vessel & (sums[1] > 0))
+    np.divide(sums[0], sums[1], out=ratio, where=on_vessel & (sums[1] > 0))
+    return np.asarray(ratio)
 
 
 def _median_within(values: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """A sweep of the ring along z, reconstructed in 3D, one slab of slices at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ringscan_imaging.backprojection import empty_stack, project_stack
 from ringscan_imaging.elevation import DEFAULT_CONE, Aperture, cone_of
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.filtering import TraceFilter
-from ringscan_imaging.geometry import Doubles, Elements, Grid, Medium, Outline
+from ringscan_imaging.geometry import Doubles, Elements, Grid, Outline
 from ringscan_imaging.kernel import LANE_COUNTS, Floats
 from ringscan_imaging.progress import Step
 from ringscan_imaging.settings import Settings
@@ -20,7 +21,7 @@ from ringscan_imaging.threads import in_threads
 
 SLICE_MM = 1.0
 MAX_SLICES = 400
-_SLAB_SLICES = 12
+_SLAB_SLICES = 16
 """They share one outline, and with it their delays."""
 _AUTOFOCUS_SLICES = 8
 
@@ -55,11 +56,13 @@ class Sweep:
         """Each slab's place along z, and its images `[c, z, y, x]`."""
         colours, timebase = len(self._apertures), self._band.timebase
         most = max(min(_SLAB_SLICES, max(LANE_COUNTS) // colours), 1)
-        for indices in np.array_split(range(len(self.z_mm)), -(-len(self.z_mm) // most)):
+        slabs = np.array_split(range(len(self.z_mm)), -(-len(self.z_mm) // most))
+        stack = empty_stack(len(self._elements.x_mm), timebase.samples, colours * len(slabs[0]))
+        for indices in slabs:
             slices, count = slice(indices[0], indices[-1] + 1), len(indices)
             medium = acoustics.medium(slices)
-            lateness_s = self._lateness_s(acoustics.outlines[slices], medium)
-            stack = empty_stack(len(self._elements.x_mm), timebase.samples, colours * count)
+            outlines = acoustics.outlines[slices]
+            lateness_s = np.array([medium.lateness_s(own, self._elements) for own in outlines])
             for c, aperture in enumerate(self._apertures):
                 aperture.focus(self.z_mm[slices], lateness_s, stack, c * count)
             images = project_stack(
@@ -69,7 +72,7 @@ class Sweep:
                 self._elements,
                 medium,
                 grid,
-                progress=lambda share, count=count: step.advance(share * count / len(self.z_mm)),  # type: ignore[misc]
+                progress=partial(_advance, step, count / len(self.z_mm)),
             )
             yield slices, images.reshape(colours, count, grid.rows, grid.columns)
 
@@ -90,16 +93,6 @@ class Sweep:
             cone = cone_of(ring.element_height_mm, ring.centre_frequency_mhz)
         z_mm = np.array([source.scan.z_mm[frames].mean() for frames in groups])
         return Aperture(terms, z_mm, np.array([len(g) for g in groups], float), timebase, cone)
-
-    def _lateness_s(self, outlines: list[Outline | None], slab: Medium) -> Doubles:
-        """For each slice and element, the delay to the middle that the slab's outline misses."""
-        x_mm, y_mm = self._elements.x_mm, self._elements.y_mm
-        lateness_s = np.zeros((len(outlines), len(x_mm)))
-        for n, outline in enumerate(outlines):
-            if outline and slab.outline:
-                extra_mm = outline.depth_mm(x_mm, y_mm) - slab.outline.depth_mm(x_mm, y_mm)
-                lateness_s[n] = extra_mm * slab.extra_s_per_mm
-        return lateness_s
 
     def _outlines(self, water_m_s: float) -> list[Outline | None]:
         used: Indices = spread_out(np.flatnonzero(self._elements.usable), boundary.CHANNELS)
@@ -123,3 +116,7 @@ class Sweep:
         stack = empty_stack(len(self._elements.x_mm), timebase.samples, len(chosen))
         self._main.focus(self.z_mm[chosen], None, stack, 0)
         return autofocus(stack, [bodies[n] for n in chosen], timebase, self._elements, water_m_s)
+
+
+def _advance(step: Step, slab_share: float, share: float) -> None:
+    step.advance(slab_share * share)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ringscan_imaging.backprojection import empty_stack, project_stack
 from ringscan_imaging.elevation import DEFAULT_CONE, Aperture
-from ringscan_imaging.filtering import Timebase
+from ringscan_imaging.filtering import Timebase, add_scaled
 from ringscan_imaging.frangi import vesselness
 from ringscan_imaging.geometry import Elements, Grid, Medium
 
@@ -16,4 +16,5 @@ def warm_up() -> None:
     terms = np.zeros((1, 1, timebase.samples), np.float32)
     Aperture(terms, one, one, timebase, DEFAULT_CONE).focus(one, None, stack, 0)
     images = project_stack(stack, 1, timebase, Elements.at(one, one), Medium(1500), Grid(1, 8, 8))
+    add_scaled(terms[0], terms[0].astype(np.int16), np.float32(1))
     vesselness(images[0], [1], 1)

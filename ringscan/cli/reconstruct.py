@@ -40,9 +40,9 @@ def command(
         float | None,
         typer.Option(help="Inside the body.", show_default="the rig file's, or by autofocus"),
     ] = None,
-    boundary_mm: Annotated[
+    boundary: Annotated[
         str | None,
-        typer.Option(help=f"The body's outline: {_BOUNDARY}.", show_default="from the data"),
+        typer.Option(help=f"The body's outline, in mm: {_BOUNDARY}.", show_default="from the data"),
     ] = None,
     light_depth_mm: Annotated[
         float, typer.Option(help="For the pictures: the depth over which light falls by e.")
@@ -64,7 +64,7 @@ def command(
             field_mm=field_mm,
             speed_m_s=speed_m_s,
             tissue_speed_m_s=tissue_speed_m_s,
-            boundary=None if boundary_mm is None else _outline(boundary_mm, as_json),
+            boundary=None if boundary is None else _outline(boundary, as_json),
             light_depth_mm=light_depth_mm,
         )
     except ValidationError as error:
@@ -99,9 +99,7 @@ def _outline(text: str, as_json: bool) -> Outline:
     except ValueError:
         numbers = []
     if len(numbers) not in (3, 5):
-        fail(
-            f"--boundary-mm is {text!r}, and must be {_BOUNDARY}.", Exit.BAD_INPUT, as_json=as_json
-        )
+        fail(f"--boundary is {text!r}, and must be {_BOUNDARY}.", Exit.BAD_INPUT, as_json=as_json)
     return Outline(*(numbers if len(numbers) == 5 else [*numbers, numbers[2]]))
 
 

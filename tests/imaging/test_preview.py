@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from numba.core import event
+
+from ringscan_imaging.geometry import Grid
+from ringscan_imaging.preview import Preview
+from ringscan_imaging.quick_look import quick_look
+from ringscan_imaging.warm_up import warm_up
+from tests.imaging.scans import SMALL, begin, points, pulses, render
+
+
+def test_it_follows_a_scan_as_it_is_written_and_skips_what_it_missed(tmp_path):
+    writer = begin(tmp_path / "scan.zarr", SMALL, 30)
+    preview, fired = Preview(writer.path), list(pulses(SMALL, 1))
+    assert preview.newest() is None
+    for batch in (fired[:1], fired[1:5]):
+        for pulse in batch:
+            writer.append(render(SMALL, pulse, bad_elements={"dead_channels": [4]}), pulse)
+        section = preview.newest()
+        assert (section.frame, section.labels) == (batch[-1].pulse_index, batch[-1])
+        assert preview.newest() is None
+    assert (section.values.shape, section.picture.size) == ((256, 256), (512, 512))
+    assert section.channels.index("dead") == 4
+
+    writer.append(render(SMALL, fired[5]), fired[5])
+    writer.finish("aborted", {}, None)
+    assert preview.newest().frame == 5
+    assert preview.newest() is None
+
+
+@pytest.mark.parametrize("tissue_speed_m_s", [1470, None], ids=["rig file", "autofocus"])
+def test_a_target_in_tissue_is_sharp_and_in_its_place(tmp_path, tissue_speed_m_s):
+    bench = points([(20.1, -30.3, 20)], skin_counts=100)
+    pulse = next(pulses(bench, 1, (20, 20)))
+    writer = begin(tmp_path / "scan.zarr", bench, 1, tissue_speed_m_s=tissue_speed_m_s)
+    writer.append(render(bench, pulse), pulse)
+    section, grid = Preview(writer.path).newest(), Grid(0.6, 256, 256)
+    row, column = np.unravel_index(section.values.argmax(), (256, 256))
+    assert (grid.x_mm[column], grid.y_mm[row]) == pytest.approx((20.1, -30.3))
+    near = section.values[row - 5 : row + 6, column - 5 : column + 6]
+    assert np.count_nonzero(near > near.max() / 2) <= 5
+    assert sum(section.picture.getpixel((2 * column, 511 - 2 * row))) > 500
+
+
+def test_nothing_is_left_to_compile_after_the_warm_up(scan):
+    warm_up()
+    with event.install_recorder("numba:compiler_lock") as compiling:
+        Preview(scan).newest()
+        quick_look(scan)
+    assert not compiling.buffer
