@@ -8,7 +8,7 @@ from typing import Any
 import httpx2
 
 from ringscan import discovery
-from ringscan_api.endpoint import is_loopback
+from ringscan_api.endpoint import OWN_HEADER, is_loopback
 
 _TIMEOUT = httpx2.Timeout(45, connect=5)
 _STREAM_TIMEOUT = httpx2.Timeout(5)
@@ -77,19 +77,14 @@ class Connection:
         raise Unreachable(f"The service at {self.url} ended the event stream. Connect again.")
 
     def _require_success(self, response: httpx2.Response) -> None:
-        media_type = response.headers.get("content-type", "").partition(";")[0]
-        if media_type == "application/problem+json":
-            response.read()
-            raise ApiError(response.json())
-        if not response.is_success or media_type not in (
-            "",
-            "application/json",
-            "text/event-stream",
-        ):
+        if OWN_HEADER not in response.headers:
             raise Unreachable(
                 f"What answers at {self.url} is not ringscan (HTTP {response.status_code}). "
                 "Check RINGSCAN_URL."
             )
+        if not response.is_success:
+            response.read()
+            raise ApiError(response.json())
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp
 
 from ringscan_api import error_handlers
 from ringscan_api.documents import Problem
+from ringscan_api.endpoint import OWN_HEADER
 from ringscan_api.examples import EXAMPLES
 from ringscan_api.guards import SiteGuard, TokenGuard
 from ringscan_api.problems import described, documented
@@ -69,6 +70,6 @@ def create_app(service: Service, hosts: Collection[str], origins: Collection[str
         allow_origins=list(origins),
         allow_methods=["GET", "HEAD", "POST", "DELETE"],
         allow_headers=["authorization", "range"],
-        expose_headers=["content-range", "location"],
+        expose_headers=["content-range", "location", OWN_HEADER],
     )
     return SiteGuard(cross_origin, service, hosts, origins)

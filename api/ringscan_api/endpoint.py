@@ -9,6 +9,9 @@ from pathlib import Path
 
 from ringscan_api.startup_error import StartupError
 
+OWN_HEADER = "ringscan-api"
+"""On every answer, so that a client never takes another server's 200 for a confirmed stop."""
+
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _NAME = r"[a-z0-9]([a-z0-9._-]*[a-z0-9])?"
 _ORIGIN = re.compile(rf"https?://({_NAME}|\[[0-9a-f:]+\])(:[0-9]{{1,5}})?")

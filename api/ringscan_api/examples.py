@@ -54,6 +54,7 @@ _SCAN = {
     "acquiring_left_s": None,
     "prepare_checks": [{"name": "shutter", "state": "passed", "detail": None}],
     "energy_mj": {"1064": 1600},
+    "live_ratio": None,
     "warnings": [],
 }
 _RIG = {

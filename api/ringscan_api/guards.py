@@ -8,6 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ringscan_api.endpoint import OWN_HEADER
 from ringscan_api.limits import MAX_BODY_BYTES, MAX_NESTING, MAX_TARGET_BYTES
 from ringscan_api.problems import ProblemError
 from ringscan_api.service import Service
@@ -18,6 +19,7 @@ _DEFAULT_HEADERS = {
     "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "no-referrer",
     "x-content-type-options": "nosniff",
+    OWN_HEADER: "1",
 }
 
 
