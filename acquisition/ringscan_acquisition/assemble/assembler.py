@@ -123,6 +123,8 @@ class Assembler(Listener):
 
     def flush(self) -> None:
         """At the end: store the whole frames that wait behind one that never will be."""
+        for energies in self.energies:
+            energies.ended_well = self.trouble is None
         with self._noting_trouble():
             self._advance()
             while self._next < min(unit.count for unit in self.units):

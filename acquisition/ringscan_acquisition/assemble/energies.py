@@ -15,7 +15,7 @@ from ringscan_drivers.roles import EnergyReading
 ENERGY_BAND = 0.2
 """A pulse may differ from its laser's set energy by this share."""
 _OVERDUE_S = 0.4
-_UNCONFIRMED_S = 1.5
+_UNCONFIRMED_S = 1.0
 _EARLY_S = 0.02
 _OFF_BEAT_S = 0.001
 
@@ -64,7 +64,8 @@ class LaserEnergies:
         self.heard_until_s = 0.0
         self._next = self._confirmed = 0
         self._sequence = 0
-        self._chained = True
+        self._chained = self._gapless = True
+        self.ended_well = False
 
     @property
     def complete(self) -> bool:
@@ -79,19 +80,22 @@ class LaserEnergies:
             self.unplaced.append(reading)
             return None, trouble if reading.problem else stray_pulse(self.laser)
         if turn != self._next:
+            self._gapless = False
             trouble = trouble or unseen_pulse(self.laser)
         pulse = self.pulses[turn]
         self.readings[pulse] = reading
         self._next, self._sequence = turn + 1, reading.sequence
         prompt = reading.received_s < self._burst.earliest_s(pulse) + 1 / self.laser.rate_hz
-        if prompt or self.complete:
+        if self._gapless and (prompt or self.complete):
             self._confirmed = self._next
         return pulse, trouble
 
     def energy_mj(self, pulse: int) -> float | None:
         """Only once it is certain that the reading is this pulse's, and sound."""
         reading = self.readings.get(pulse)
-        if reading is None or reading.problem or not self._confirmed:
+        # A first reading has no period before it, so the next one must vouch for it.
+        needed = 1 if self.ended_well or len(self.pulses) == 1 else 2
+        if reading is None or reading.problem or self._confirmed < needed:
             return None
         certain = pulse <= self.pulses[self._confirmed - 1]
         return skin_energy_mj(self.laser, reading) if certain else None

@@ -29,6 +29,8 @@ class Recorder:
         self._frames_planned = frames_planned
         self._writer: ScanWriter | None = None
         self._rows = [np.array(elements) for elements in station.rig.unit_elements()]
+        # One buffer serves every frame, since fresh memory costs more than the copy into it.
+        self._signal = np.empty((station.rig.ring.elements, station.rig.sampling.samples), np.int16)
         self._backlog: deque[tuple[Job[None], float]] = deque()
         self._sync: Job[None] | None = None
         self._sync_s = 0.0
@@ -84,16 +86,14 @@ class Recorder:
         return self._writer
 
     def _write(self, writer: ScanWriter, blocks: list[Block], labels: FrameLabels) -> None:
-        rig = self._station.rig
-        signal = np.empty((rig.ring.elements, rig.sampling.samples), np.int16)
         for rows, block in zip(self._rows, blocks, strict=True):
-            signal[rows] = block.samples
-        writer.append(signal, labels)
+            self._signal[rows] = block.samples
+        writer.append(self._signal, labels)
 
 
 def stalled_disk() -> Trouble:
     return Trouble(
         DISK,
-        "The disk has stalled, or is too slow for the scan.",
-        "Close other programs that use it, or choose a faster data folder.",
+        "The disk is not keeping up: it has stalled, or the computer is too busy.",
+        "Close other programs, or choose a faster data folder.",
     )

@@ -1,0 +1,200 @@
+"""One seeded run of the fault campaign: a random plan, bench, mishap and moment, then the rules."""
+
+import random
+from dataclasses import dataclass
+
+from ringscan_acquisition.messages import RigCommand, ScanCommand
+from ringscan_acquisition.phases import Outcome, Phase
+from ringscan_simulators.faults import FAULTS
+from ringscan_simulators.settings import UNKNOWNS
+from ringscan_storage.reader import read_attributes
+from ringscan_storage.verify import verify_scan
+from tests.judge import assert_at_rest, assert_true_to_the_bench, skin_ratio
+from tests.virtual_rig import VirtualRig
+
+STOP_S = 0.15
+HARMLESS = ("dead_channels", "noisy_channels", "clipped_channels", "patient_moves")
+"""They spoil the picture, which is for the scan checks to find."""
+BENCH_FAULTS = [name for name in FAULTS if name not in HARMLESS]
+MISHAPS = ["fault"] * 12 + ["abort", "abort", "stop", "stop", "kill", "freeze", "api_lost", "none"]
+
+
+@dataclass(frozen=True)
+class Run:
+    mishap: str
+    phase: str
+    outcome: str
+    worst_ratio: float
+
+
+def run_campaign_seed(seed, folder):
+    """Raises AssertionError, with the seed and the mishap, if a rule is broken."""
+    dice = random.Random(seed)
+    with VirtualRig(folder, seed, **_random_bench(dice)).boot() as rig:
+        kind, fields = _random_plan(dice)
+        mishap = dice.choice(MISHAPS)
+        fault = _random_fault(dice, rig) if mishap == "fault" else None
+        try:
+            return _run(rig, dice, kind, fields, mishap, fault)
+        except AssertionError as error:
+            error.add_note(f"Seed {seed}: {kind} {fields}, {fault or mishap}: {rig.scan}")
+            raise
+
+
+def _random_bench(dice):
+    settings = {
+        name: dice.choice(values) for name, values in UNKNOWNS.items() if dice.random() < 0.3
+    }
+    # Up to 22 mJ/cm² at 1064 nm, and 5.7 at 755 nm, one pulse at four times its energy is in limit.
+    return settings | {
+        "fluence_1064_mj_cm2": dice.uniform(10, 22),
+        "fluence_755_mj_cm2": dice.uniform(3, 5.7),
+        "units": dice.choice([1, 2, 4, 4]),
+    }
+
+
+def _random_plan(dice):
+    duration_s = round(
+        dice.choice([0.3, 1, 1, 1, 2, 2, 13 if dice.random() < 0.2 else 3])
+        * dice.uniform(0.8, 1.1),
+        2,
+    )
+    fields = {
+        "duration_s": duration_s,
+        "wavelengths_nm": dice.choice([[1064, 755]] * 2 + [[1064], [755]]),
+    }
+    if dice.random() < 0.3:
+        return "timelapse", fields | {"z_mm": dice.uniform(0, 40)}
+    span_mm = min(duration_s * dice.uniform(0.5, 25), 40)
+    low_mm = dice.uniform(0, 40 - span_mm)
+    start_mm, end_mm = dice.choice([(low_mm, low_mm + span_mm), (low_mm + span_mm, low_mm)])
+    return "volume", fields | {"z_start_mm": start_mm, "z_end_mm": end_mm}
+
+
+def _random_fault(dice, rig):
+    name = dice.choice(BENCH_FAULTS)
+    values = {
+        "energy_high": dice.uniform(1.05, 4),
+        "energy_low": dice.uniform(0, 0.95),
+        "late_reply": dice.uniform(0.05, 1.5),
+    }
+    device = dice.choice(FAULTS[name].devices_with(rig.bench.settings.units))
+    return {"name": name, "device": device, "value": values.get(name)}
+
+
+def _run(rig, dice, kind, fields, mishap, fault):
+    bench = rig.bench
+    assert rig.prepare(kind, **fields) is None
+    _play_until_the_moment(rig, dice, fields["duration_s"])
+    phase, struck_s = rig.scan.phase, rig.now_s
+    path, planned = rig.scan.path, rig.scan.frames_planned
+    stored = rig.scan.frames
+    _strike(rig, dice, mishap, fault, fields["duration_s"])
+    if rig.scan and rig.scan.phase is not Phase.DONE:
+        if rig.until_phase(Phase.READY).phase is Phase.READY:
+            rig.order("start")
+        rig.until_phase(Phase.DONE)
+
+    stuck_open = bool(fault) and fault["name"] == "shutter_stuck_open"
+    _let_it_settle(rig, fields["duration_s"], shutter_can_close=not stuck_open)
+    assert not bench.emitting or _cannot_be_stopped(fault), "light goes on"
+    assert skin_ratio(bench) <= 1
+    if mishap in ("abort", "stop", "api_lost"):
+        assert all(pulse.time_s <= struck_s + STOP_S for pulse in bench.pulses)
+    if not (fault and fault["name"] in ("stray_pulses", "swapped_cables")):
+        assert len(bench.pulses) <= planned
+    outcome = "never created"
+    if any(rig.data_dir.glob("*.zarr")):
+        scan = assert_true_to_the_bench(path, bench, pulses=bench.pulses)
+        assert scan.frames >= stored, "a stored frame was lost"
+        assert not verify_scan(path).problems
+        outcome = read_attributes(path)["outcome"]
+        assert not rig.scan or rig.scan.outcome == outcome
+    if mishap == "none" and bench.settings.shutter_toggle_ends_opening:
+        assert outcome == Outcome.COMPLETED
+
+    worst_ratio = _recover(rig)
+    return Run(fault["name"] if fault else mishap, phase, outcome, worst_ratio)
+
+
+def _play_until_the_moment(rig, dice, duration_s):
+    """Weighted towards light, and towards the edges of the burst, where the races are."""
+    moment = dice.choice(["preparing", "ready", "countdown", "first", "lit", "lit", "lit", "last"])
+    if moment == "preparing":
+        return rig.sleep(dice.uniform(0, 3))
+    assert rig.until_phase(Phase.READY).phase is Phase.READY, rig.scan.reason
+    if moment == "ready":
+        return rig.sleep(dice.uniform(0, 0.5))
+    assert rig.order("start") is None
+    if moment == "countdown":
+        return rig.sleep(dice.uniform(0, 2))
+    if moment == "first":
+        return rig.sleep(dice.uniform(2, 2.75))
+    rig.until_pulses(1)
+    offset_s = (
+        dice.uniform(0, duration_s) if moment == "lit" else duration_s + dice.uniform(-0.2, 0.15)
+    )
+    return rig.sleep(offset_s)
+
+
+def _strike(rig, dice, mishap, fault, duration_s):
+    if dice.random() < 0.2:
+        rig.runtime.step_wall_clock(dice.uniform(-86_400, 86_400))
+    match mishap:
+        case "fault":
+            rig.bench.inject(**fault)
+        case "abort":
+            rig.post(ScanCommand(action="abort", scan_id=rig.scan.id, operator="ada"))
+            rig.until_phase(Phase.SAVING)
+        case "stop":
+            rig.post(RigCommand(action="stop", operator="ada"))
+            rig.until_phase(Phase.SAVING)
+        case "api_lost":
+            rig.sequencer.lose_api()
+            rig.until(lambda: rig.exited)
+            rig.kill()
+            rig.boot()
+        case "kill":
+            rig.kill()
+            rig.sleep(dice.choice([0.1, duration_s + 3]))
+            rig.boot()
+        case "freeze":
+            rig.runtime.freeze("instrument")
+            rig.sleep(dice.uniform(0.05, 1.9))
+            rig.runtime.thaw("instrument")
+
+
+def _let_it_settle(rig, duration_s, *, shutter_can_close):
+    """A shutter or a stage that cannot be reached ends by its own timer, or at its own target."""
+    bench, deadline_s = rig.bench, rig.now_s + duration_s + 3
+    rig.sleep(0.3)
+    while (bench.shutter_open and shutter_can_close) or bench.stage_moving:
+        assert rig.now_s < deadline_s, "the shutter stays open, or the stage keeps moving"
+        rig.sleep(0.1)
+
+
+def _cannot_be_stopped(fault):
+    """The burst then ends by its count, behind the closed shutter."""
+    return bool(fault) and fault["device"] == "pulse_generator"
+
+
+def _recover(rig):
+    """With the cause gone, nothing resumes, and a reset and a new scan work with no restart."""
+    bench = rig.bench
+    before = len(bench.pulses)
+    bench.clear_faults()
+    rig.sleep(0.5)
+    for _ in range(2):
+        # A fault that had not yet shown may show now, as after a power cut between scans.
+        rig.until(lambda: not bench.shutter_open)
+        assert rig.order("reset") is None
+        assert len(bench.pulses) == before, "light resumed by itself"
+        first_trigger = len(bench.triggers)
+        scan = rig.take(duration_s=0.2, z_end_mm=1)
+        if scan.outcome is Outcome.COMPLETED or len(bench.pulses) > before:
+            break
+    assert scan.outcome is Outcome.COMPLETED
+    assert_true_to_the_bench(scan.path, bench, first_trigger, bench.pulses[before:])
+    assert_at_rest(bench)
+    assert skin_ratio(bench) <= 1
+    return skin_ratio(bench)
