@@ -1,5 +1,6 @@
 """`ringscan demo`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -41,14 +42,13 @@ def command(
     settings = BenchSettings.small() if small else BenchSettings()
     data_dir = (data or default_data_dir("demo")).expanduser()
     try:
-        with (
-            reporting_errors(as_json),
-            TemporaryDirectory(prefix="ringscan-demo-") as folder,
-            running_service(Path(folder), settings, data_dir=data_dir) as service,
-        ):
-            if interrupt.happened:
-                fail("Interrupted before the scan began.", Exit.FAILED, as_json=as_json)
+        with reporting_errors(as_json), ExitStack() as held:
+            folder = Path(held.enter_context(TemporaryDirectory(prefix="ringscan-demo-")))
+            with interrupt.raising():
+                service = held.enter_context(running_service(folder, settings, data_dir=data_dir))
             scan = take_scan(service.client, PLAN, interrupt, yes=True)
+    except KeyboardInterrupt:
+        fail("Interrupted before the scan began.", Exit.FAILED, as_json=as_json)
     except (BenchError, StartupError) as error:
         fail(str(error), Exit.FAILED, as_json=as_json)
     report(scan, as_json)

@@ -1,8 +1,12 @@
 """One real service on the small bench, shared by these tests and left in standby by each."""
 
+import os
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -11,8 +15,8 @@ from ringscan import Client
 from ringscan.testing import Bench
 from ringscan_simulators.process import run_bench
 from ringscan_simulators.settings import BenchSettings
-from tests.api.processes import Command, command
-from tests.api.support import CONSOLE_ORIGIN, pulses, return_to_standby
+from tests.api.processes import Command, command, start_early
+from tests.api.support import CONSOLE_ORIGIN, MANUAL, post_twenty, pulses, return_to_standby
 
 
 @dataclass
@@ -86,8 +90,9 @@ def stranger(service):
 
 @pytest.fixture(scope="package")
 def first_scan(shared_service):
-    """A completed two-colour volume, with the pulses that the bench saw. Its labels are hostile."""
-    before = len(pulses(shared_service.bench))
+    """A two-colour volume with hostile labels, started twenty times at once."""
+    client, bench = shared_service.client, shared_service.bench
+    before = len(pulses(bench))
     plan = {
         "kind": "volume",
         "subject": "../../x'; DROP TABLE scans",
@@ -97,11 +102,42 @@ def first_scan(shared_service):
         "duration_s": 0.5,
         "z_end_mm": 1.5,
     }
-    scan = shared_service.client.run(plan)
-    assert scan.outcome == "completed", scan.reason
-    return scan, pulses(shared_service.bench)[before:]
+    ready = client.wait(client.prepare(plan), "ready")
+    unasked = pulses(bench)[before:]
+    with shared_service.http(shared_service.token) as http:
+        starts = post_twenty(http, f"/scans/{ready.id}/start")
+        done = client.wait(ready)
+        starts.append(http.post(f"/scans/{ready.id}/start"))
+    assert done.outcome == "completed", done.reason
+    assert client.rig().state == "standby"
+    seen = pulses(bench)[before:]
+    return SimpleNamespace(ready=ready, unasked=unasked, starts=starts, done=done, seen=seen)
 
 
 @pytest.fixture
 def completed(first_scan):
-    return first_scan[0]
+    return first_scan.done
+
+
+@pytest.fixture(scope="package")
+def users_pytest(tmp_path_factory):
+    project = tmp_path_factory.mktemp("project")
+    example = MANUAL.read_text(encoding="utf-8").split("# conftest.py")[1].split("```")[0]
+    conftest, test = example.split("# test_mine.py")
+    (project / "conftest.py").write_text(conftest)
+    (project / "test_mine.py").write_text(test)
+    (project / "drivers.py").write_text("raise ImportError('the lab has its own')")
+    with subprocess.Popen(
+        [sys.executable, "-m", "pytest", "-q", "--basetemp", project / "temp"],
+        cwd=project,
+        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as run:
+        yield run
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _start_the_users_pytest_early(request):
+    start_early(request, "users_pytest")

@@ -120,6 +120,12 @@ def command(home, *arguments, **environment):
                     descendant.kill()
 
 
+def start_early(request, name):
+    """Starts a fixture that mostly waits beside the other tests, if a chosen test needs it."""
+    if any(name in item.fixturenames for item in request.session.items):
+        request.getfixturevalue(name)
+
+
 def _lives(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -1,10 +1,14 @@
 """Plans, and assertions that the API's and the commands' tests share."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 from ringscan import ApiError
 from tests.api.processes import until
 
+MANUAL = Path(__file__).parents[2] / "docs" / "api.md"
 CONSOLE_ORIGIN = "https://console.example.org"
 SHORT = {"kind": "timelapse", "subject": "P001", "side": "left", "duration_s": 0.5, "z_mm": 0}
 LONG = SHORT | {"duration_s": 30}
@@ -19,6 +23,18 @@ def problem(response, status, kind):
     assert document["detail"] == f"{document['cause']} {document['remedy']}"
     assert all(document[field] for field in ("title", "cause", "remedy"))
     return document["cause"]
+
+
+def post_twenty(http, path, body=None):
+    """All at once. The answers are in order of status."""
+    together = threading.Barrier(20)
+
+    def post(_):
+        together.wait()
+        return http.post(path, json=body)
+
+    with ThreadPoolExecutor(20) as threads:
+        return sorted(threads.map(post, range(20)), key=lambda answer: answer.status_code)
 
 
 def pulses(bench):

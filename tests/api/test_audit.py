@@ -16,10 +16,11 @@ def records(service):
 
 def test_a_scan_can_be_traced_from_request_to_exposure(service, completed):
     entries = list(service.client.audit(scan_id=completed.id))[::-1]
-    assert [entry.detail.get("phase", entry.action) for entry in entries][:8] == [
+    steps = {entry.detail.get("phase", entry.action): entry for entry in entries}
+    assert list(steps)[:8] == [
         *("preparing", "ready", "start", "countdown", "acquiring", "saving", "done", "scan_ended")
     ]
-    start, end = entries[2], entries[7]
+    start, end = steps["start"], steps["scan_ended"]
     assert start.actor == end.actor == "operator"
     assert (end.detail["outcome"], end.detail["frames"]) == ("completed", 15)
     assert end.detail["plan"] == completed.plan.model_dump(mode="json")

@@ -1,39 +1,20 @@
 """The Python client, and the fixture that users test their own scripts with."""
 
-import os
 import socket
-import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from ringscan import ApiError, Client, ClientError, Unreachable
+from tests.api.processes import until
 from tests.api.support import SHORT
 
 pytestmark = pytest.mark.realtime
 
-USERS_TEST = """
-def test_my_script(ringscan_service):
-    plan = {"kind": "timelapse", "subject": "P001", "side": "left", "duration_s": 1, "z_mm": 0}
-    ringscan_service.bench.inject("interlock_open", after_pulses=5)
-    scan = ringscan_service.client.run(plan)
-    assert scan.outcome == "failed"
-    assert 5 <= len(ringscan_service.bench.state()["pulses"]) < 20
-"""
 
-
-def test_the_fixture_works_in_a_users_own_project(tmp_path):
-    (tmp_path / "conftest.py").write_text('pytest_plugins = ["ringscan.testing"]\n')
-    (tmp_path / "test_mine.py").write_text(USERS_TEST)
-    (tmp_path / "drivers.py").write_text("raise ImportError('the lab has its own')\n")
-    run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "--basetemp", tmp_path / "temp"],
-        cwd=tmp_path,
-        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert "1 passed" in run.stdout, run.stdout + run.stderr
+def test_the_manuals_example_of_the_fixture_passes_in_a_users_own_project(users_pytest):
+    output, _ = users_pytest.communicate()
+    assert "1 passed" in output, output
 
 
 def test_the_environment_or_a_pasted_sign_in_link_gives_the_address(service, monkeypatch):
@@ -56,6 +37,14 @@ def test_an_id_stays_one_part_of_the_path(service, scan_id):
     with pytest.raises(ApiError):
         service.client.abort(scan_id)
     assert service.client.rig().state == "standby"
+
+
+def test_run_returns_a_scan_that_ended_before_it_was_ready(service):
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(service.client.run, SHORT)
+        until(lambda: service.client.rig().state == "busy")
+        service.client.abort(service.client.snapshot().scan)
+    assert (running.result().outcome, running.result().frames) == ("aborted", 0)
 
 
 def test_waiting_can_time_out(service):

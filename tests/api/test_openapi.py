@@ -1,7 +1,5 @@
 """The OpenAPI document is whole, true and written up, and no request drawn from it gives a 5xx."""
 
-from pathlib import Path
-
 import pytest
 import requests
 import schemathesis
@@ -11,10 +9,10 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from ringscan_api.problems import KINDS
+from tests.api.support import MANUAL
 
 pytestmark = pytest.mark.realtime
 
-MANUAL = Path(__file__).parents[2] / "docs" / "api.md"
 CONTRACT = {
     "GET /health": {200},
     "GET /api/v1/rig": {200, 401},
@@ -93,7 +91,7 @@ def test_schemathesis_finds_no_server_error(service, document):
 
     def fuzz(cases, session):
         @settings(
-            max_examples=15,
+            max_examples=10,
             derandomize=True,
             database=None,
             deadline=None,

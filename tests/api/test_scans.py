@@ -1,20 +1,18 @@
 """Taking scans over REST, judged by the bench and the disk."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import xarray
 
 from tests.api.processes import until
-from tests.api.support import LONG, SHORT, assert_dark, problem, pulses
+from tests.api.support import LONG, SHORT, assert_dark, post_twenty, problem, pulses
 
 pytestmark = pytest.mark.realtime
 
 
 def test_a_scan_stores_the_pulses_that_reached_the_skin(first_scan, operator):
-    scan, seen = first_scan
+    scan, seen = first_scan.done, first_scan.seen
     stored = xarray.open_zarr(scan.path, chunks=None)
     assert stored.signal.shape == (15, 32, 400)
     assert stored.wavelength_nm.values.tolist() == [pulse["wavelength_nm"] for pulse in seen]
@@ -35,35 +33,20 @@ def test_a_plans_text_is_kept_but_does_not_shape_the_path(service, completed):
     assert (found.id, found.plan.position) == (completed.id, "/tmp/<b>")
 
 
-def test_twenty_simultaneous_requests_prepare_one_scan_and_fire_it_once(service, operator):
-    together = threading.Barrier(20)
+def test_twenty_simultaneous_starts_fire_one_scan_and_nothing_fires_before_them(first_scan):
+    assert (first_scan.ready.phase, first_scan.unasked) == ("ready", [])
+    assert first_scan.ready.ready_expires_in_s > 60
+    assert [start.status_code for start in first_scan.starts] == [200] * 21
+    assert len(first_scan.seen) == 15
 
-    def post_twenty(path, body=None):
-        def post(_):
-            together.wait()
-            return operator.post(path, json=body)
 
-        with ThreadPoolExecutor(20) as threads:
-            return sorted(threads.map(post, range(20)), key=lambda answer: answer.status_code)
-
-    before = len(pulses(service.bench))
-    created, *others = post_twenty("/scans", SHORT)
-    scan_id = created.json()["id"]
+def test_twenty_simultaneous_plans_prepare_one_scan(operator):
+    created, *others = post_twenty(operator, "/scans", SHORT)
     assert (created.status_code, created.json()["phase"]) == (201, "preparing")
-    assert created.headers["location"] == f"/api/v1/scans/{scan_id}"
+    assert created.headers["location"] == f"/api/v1/scans/{created.json()['id']}"
     for other in others:
         problem(other, 409, "busy")
-
-    assert service.client.wait(scan_id, "ready").ready_expires_in_s > 60
     assert operator.get("/rig").json()["state"] == "busy"
-    assert len(pulses(service.bench)) == before
-
-    assert [start.status_code for start in post_twenty(f"/scans/{scan_id}/start")] == [200] * 20
-    assert service.client.wait(scan_id).outcome == "completed"
-    repeat = operator.post(f"/scans/{scan_id}/start")
-    assert (repeat.status_code, repeat.json()["phase"]) == (200, "done")
-    assert operator.get("/rig").json()["state"] == "standby"
-    assert len(pulses(service.bench)) - before == 10
 
 
 def test_a_scan_that_is_not_ready_never_fires(service, operator, completed):
@@ -110,8 +93,7 @@ def test_a_refusal_that_needs_a_device_ends_the_scan_as_failed(service, operator
     service.bench.inject("energy_high", value=3)
     created = operator.post("/scans", json=LONG)
     assert created.status_code == 201
-    scan = service.client.wait(created.json()["id"], "ready")
-    scan = service.client.wait(scan, timeout_s=20)
+    scan = service.client.wait(created.json()["id"], timeout_s=30)
     service.bench.clear()
     assert (scan.outcome, scan.frames) == ("failed", 0)
     assert scan.reason

@@ -11,7 +11,7 @@ import pytest
 from ringscan import Client
 from ringscan.cli import main
 from ringscan.testing import Bench
-from tests.api.processes import command, private_environment
+from tests.api.processes import command, private_environment, start_early
 from tests.api.support import return_to_standby
 
 
@@ -43,6 +43,17 @@ def shared_service(tmp_path_factory):
         serving.press_ctrl_c()
         assert serving.finish() == 0
         assert "Traceback" not in serving.stderr
+
+
+@pytest.fixture(scope="package")
+def whole_demo(tmp_path_factory):
+    with command(tmp_path_factory.mktemp("demo"), "demo", "--small", "--json") as demo:
+        yield demo
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _start_the_demo_early(request):
+    start_early(request, "whole_demo")
 
 
 @pytest.fixture

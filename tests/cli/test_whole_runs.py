@@ -18,13 +18,6 @@ from tests.api.support import LONG, assert_dark, pulses
 pytestmark = pytest.mark.realtime
 
 
-@pytest.fixture(scope="module", autouse=True)
-def whole_demo(tmp_path_factory):
-    """It spends most of its time waiting, so it runs beside the tests before its own."""
-    with command(tmp_path_factory.mktemp("demo"), "demo", "--small", "--json") as demo:
-        yield demo
-
-
 @pytest.mark.parametrize("processes", [1, 3], ids=["bench starting", "service starting"])
 def test_ctrl_c_while_starting_leaves_no_process_and_no_scan(tmp_path, processes):
     with command(tmp_path, "demo", "--small", "--data", tmp_path / "data") as demo:
