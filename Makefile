@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo console test lint lock
+
+demo: $(VENV)/.installed
+	$(BIN)/ringscan demo
+
+console: $(VENV)/.installed
+	$(BIN)/ringscan serve --simulate
+
+# The real-time tests come second, so that the others do not starve them.
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n 2 -m "not realtime"
+	$(BIN)/pytest -q -n 2 --dist loadfile -m realtime
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. Run it after changing the dependencies in pyproject.toml.
+COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command "make lock"
+lock:
+	$(COMPILE) --extra test --extra lint -o requirements/dev.txt
+	$(COMPILE) --constraint requirements/dev.txt -o requirements/run.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"ringscan needs Python 3.11 or newer. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml requirements/run.txt | $(BIN)/python
+	@echo "Installing ringscan into $(VENV). The first time takes a minute or two."
+	$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements/run.txt -e .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml requirements/dev.txt | $(BIN)/python
+	@echo "Installing ringscan and its test tools into $(VENV). The first time takes a few minutes."
+	$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements/dev.txt -e .
+	@touch $@ $(VENV)/.installed
