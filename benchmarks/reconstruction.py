@@ -98,9 +98,7 @@ def main():
     bench = BenchSettings(water_speed_m_s=SPEED_M_S, tissue_speed_m_s=SPEED_M_S)
     frames = [render_frame(bench, z_mm, 1064, noise_seed=z_mm) for z_mm in range(SLICES)]
 
-    print(
-        "| Case | ringscan ms a slice (CPU) | PATATO (CPU) | Ratio (CPU) | Target | Correlation |"
-    )
+    print("| Case | ringscan, ms/slice (CPU) | PATATO (CPU) | Ratio (CPU) | Target | Agreement |")
     print("| --- | --- | --- | --- | --- | --- |")
     met = []
     command = [options.patato_python, Path(__file__).with_name("reconstruction_peer.py")]
@@ -116,7 +114,8 @@ def main():
             met.append(ratio[0] >= target)
             print(
                 f"| {name} | {1e3 * ours[0]:.1f} ({1e3 * ours[1]:.1f}) "
-                f"| {1e3 * theirs[0]:.0f} ({1e3 * theirs[1]:.0f}) | {ratio[0]:.1f} ({ratio[1]:.1f}) "
+                f"| {1e3 * theirs[0]:.0f} ({1e3 * theirs[1]:.0f}) "
+                f"| {ratio[0]:.1f} ({ratio[1]:.1f}) "
                 f"| {target}: {'met' if met[-1] else 'MISSED'} | {agreement:.2f} |"
             )
     return 0 if all(met) else 1

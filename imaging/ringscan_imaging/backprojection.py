@@ -5,6 +5,7 @@ each element. Elements that are unusable, or have no sample for the pixel, are l
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,22 +100,25 @@ def project_frame(
 
 
 Turn = tuple[bool, int, int]
+Partners = NDArray[np.intp]
 
 
-def _symmetries(
-    elements: Elements, medium: Medium, grid: Grid
-) -> list[tuple[Turn, NDArray[np.intp]]]:
+def _symmetries(elements: Elements, medium: Medium, grid: Grid) -> list[tuple[Turn, Partners]]:
     """Each symmetry that holds, with the element that it puts in each element's place."""
-    found = [(_SYMMETRIES[0], np.arange(len(elements.x_mm)))]
+    of_ring = _ring_symmetries(np.column_stack([elements.x_mm, elements.y_mm]).tobytes())
     body = medium.outline if medium.extra_s_per_mm else None
-    if (
+    lopsided = (
         grid.rows != grid.columns
         or (grid.centre_x_mm, grid.centre_y_mm) != (0, 0)
         or (body and (body.x_mm, body.y_mm, body.first_mm) != (0, 0, body.second_mm))
-    ):
-        return found
-    places = np.column_stack([elements.x_mm, elements.y_mm])
-    tree = KDTree(places)
+    )
+    return of_ring[:1] if lopsided else of_ring
+
+
+@lru_cache(maxsize=4)
+def _ring_symmetries(places_mm: bytes) -> list[tuple[Turn, Partners]]:
+    places = np.frombuffer(places_mm).reshape(-1, 2)
+    found, tree = [(_SYMMETRIES[0], np.arange(len(places)))], KDTree(places)
     for swap, sx, sy in _SYMMETRIES[1:]:
         gaps, partner = tree.query((places[:, ::-1] if swap else places) * (sx, sy))
         if np.max(gaps) < _SAME_PLACE_MM and len(np.unique(partner)) == len(places):

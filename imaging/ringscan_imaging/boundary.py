@@ -19,6 +19,7 @@ CHANNELS = 128
 """More add time, and no accuracy."""
 _MIN_CHANNELS = 8
 _MIN_RADIUS_MM = 2
+_SETTLED_MM = 0.02
 _MAX_ASPECT = 2.5
 _MAX_MISFIT = 0.06
 """Of the radius. A few targets in open water miss by more, and are not a body."""
@@ -83,14 +84,17 @@ def _fit_support(elements: NDArray[np.complex128], distance_mm: Doubles) -> tupl
     angle, weights = np.angle(elements), np.ones(len(elements))
     # An arc sees one side only: what it cannot tell stays round and centred.
     prior = np.diag([0, 0.01, 0.01, 0.05, 0.05]) * math.sqrt(len(elements))
+    support = np.zeros(5)
     for _ in range(10):
         cos, sin, cos2, sin2 = np.cos(angle), np.sin(angle), np.cos(2 * angle), np.sin(2 * angle)
         basis = np.column_stack([np.ones_like(cos), cos, sin, cos2, sin2])
         reach_mm = elements.real * cos + elements.imag * sin - distance_mm
         weighted = basis.T * weights
-        support = np.linalg.solve(weighted @ basis + prior**2, weighted @ reach_mm)
+        before, support = support, np.linalg.solve(weighted @ basis + prior**2, weighted @ reach_mm)
         error_mm = reach_mm - basis @ support
         misfit_mm = float(np.sort(np.abs(error_mm))[len(error_mm) // 2])
+        if np.abs(support - before).max() < _SETTLED_MM:
+            break
         weights = 1 / (1 + (error_mm / (2 * misfit_mm + 0.05)) ** 2)
         _, x, y, p, q = support
         slope = y * cos - x * sin + 2 * (q * cos2 - p * sin2)

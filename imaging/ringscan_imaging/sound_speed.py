@@ -13,6 +13,8 @@ from ringscan_imaging.kernel import Floats
 TISSUE_RANGE_M_S = (1400, 1620)
 _MARCZAK = (1.402385e3, 5.038813, -5.799136e-2, 3.287156e-4, -1.398845e-6, 2.787860e-9)
 _COARSE_HZ, _COARSE_STEP_M_S = 1e6, 10
+_COARSE_ENOUGH_HZ = 12e6
+"""Traces sampled this slowly serve pixels too large to gain from a finer search."""
 _FINE_STEP_M_S = 3
 _PIXELS_ACROSS = 96
 _MIN_CONTRAST = 1.5
@@ -59,6 +61,8 @@ def autofocus(
         return None
     if scores.argmax() in (0, len(speeds) - 1):  # A slope, and no summit.
         return None
+    if timebase.rate_hz <= _COARSE_ENOUGH_HZ:
+        return round(_summit(speeds, scores), 1)
     speeds = _summit(speeds, scores) + _FINE_STEP_M_S * np.arange(-3, 4, dtype=np.float64)
     finer = replace(grid, pixel_mm=grid.pixel_mm / 2, columns=2 * grid.columns, rows=2 * grid.rows)
     return round(_summit(speeds, sharpness(stack, timebase, finer, speeds)), 1)

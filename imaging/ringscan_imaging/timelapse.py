@@ -16,7 +16,7 @@ from ringscan_imaging.sound_speed import autofocus
 from ringscan_imaging.source import Indices, Source, spread_out
 from ringscan_imaging.threads import in_threads
 
-BATCH = 24
+BATCH = 32
 _SAMPLE_FRAMES = 8
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -114,10 +115,10 @@ def _run(
         *columns,
         console=stderr,
         transient=True,
-        redirect_stdout=stdout.is_terminal,
+        redirect_stdout=False,
         disable=not stderr.is_terminal,
     ) as bar:
-        task, finished = bar.add_task("Waiting for the cluster's workers", total=len(scans)), 0
+        task, finished = bar.add_task("On the cluster" if scheduler else "", total=len(scans)), 0
 
         def progress_of(scan: Path) -> Callable[[float, str], None]:
             def show(share: float, step: str) -> None:
@@ -135,7 +136,17 @@ def _run(
         for result in results:
             finished += 1
             bar.update(task, completed=finished)
-            yield result
+            with _paused(bar):
+                yield result
+
+
+@contextmanager
+def _paused(bar: Progress) -> Iterator[None]:
+    """So that a line of the report is not printed over the bar."""
+    if not bar.disable:
+        bar.stop()
+    yield
+    bar.start()
 
 
 def _cluster() -> Callable[[str, list[Path], Path, Settings, bool], Iterator["Result"]]:

@@ -7,6 +7,7 @@ from ringscan_imaging.quick_look import quick_look, stored_quick_look
 from ringscan_imaging.source import Source
 from ringscan_simulators.settings import BenchSettings
 from tests.imaging.scans import SMALL, change_attributes, points, take
+from tests.virtual_rig import VirtualRig
 
 
 def checked(folder, bench=SMALL, duration_s=4, **how):
@@ -58,6 +59,24 @@ def test_bad_channels_are_named_and_one_is_tolerated(tmp_path):
     assert failed == ["channels"]
     one = {"bad_elements": {"dead_channels": [1]}}
     assert checked(tmp_path / "one", how=lambda _: one)[0].verdict == "good"
+
+
+def test_the_benchs_faults_reach_the_verdict_through_the_whole_instrument(tmp_path):
+    def look():
+        scan = rig.take(duration_s=3, z_start_mm=12, z_end_mm=24)
+        assert scan.outcome == "completed"
+        return quick_look(scan.path).checks
+
+    with VirtualRig(tmp_path, channels_per_unit=8, samples=400, stamp_blocks=False) as rig:
+        rig.boot()
+        assert look().summary == "good"
+        rig.sleep(1)  # So that the move waits for the next scan.
+        rig.bench.inject("patient_moves", value=2)
+        rig.bench.inject("dead_channels", device="daq_2", value=2)
+        checks = look()
+    dead = [n for n, state in enumerate(checks.channels) if state == "dead"]
+    assert [n // 8 for n in dead] == [2, 2]
+    assert "2 of 32 channels are bad (2 dead); and the breast moved 2.0 mm" in checks.summary
 
 
 def test_too_much_gain_says_to_lower_it(tmp_path):
