@@ -1,12 +1,14 @@
 """One real service on the small bench, shared by these tests and left in standby by each."""
 
 import os
+import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import httpx2
 import pytest
@@ -138,6 +140,22 @@ def users_pytest(tmp_path_factory):
         yield run
 
 
+@pytest.fixture(scope="package")
+def stalled_peers(shared_service):
+    """One has sent nothing, one half of its headers, and one half of its body."""
+    head = (
+        "POST /api/v1/plans/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n"
+        f"Authorization: Bearer {shared_service.token}\r\n"
+    )
+    address = "127.0.0.1", urlsplit(shared_service.url).port
+    with ExitStack() as held:
+        peers = [held.enter_context(socket.create_connection(address, 30)) for _ in range(3)]
+        for peer, sent in zip(peers, ("", head, f"{head}\r\n{{"), strict=True):
+            peer.sendall(sent.encode())
+        yield peers
+
+
 @pytest.fixture(scope="package", autouse=True)
-def _start_the_users_pytest_early(request):
+def _start_the_waits_early(request):
     start_early(request, "users_pytest")
+    start_early(request, "stalled_peers")

@@ -1,9 +1,14 @@
 """Tokens, roles, and pages from other sites."""
 
+import asyncio
 import re
+from contextlib import closing
 
 import pytest
 
+from ringscan_api.limits import MAX_TOKENS
+from ringscan_api.records.database import Database
+from ringscan_api.records.tokens import Tokens
 from tests.api.support import CONSOLE_ORIGIN, SHORT, problem
 
 pytestmark = pytest.mark.realtime
@@ -61,6 +66,17 @@ def test_a_named_token_works_until_it_is_revoked(service, operator):
         problem(ana.get("/rig"), 401, "unauthenticated")
     for name in ("ana", "operator"):
         problem(operator.delete(f"/tokens/{name}"), 404, "unknown-token")
+
+
+def test_named_tokens_are_limited(tmp_path):
+    async def fill():
+        with closing(Database(tmp_path)) as database:
+            tokens = Tokens(database, "owner")
+            adding = (tokens.add(f"t{n}", "viewer") for n in range(MAX_TOKENS + 1))
+            return await asyncio.gather(*adding, return_exceptions=True)
+
+    *added, one_too_many = asyncio.run(fill())
+    assert (len({one.token for one in added}), one_too_many.kind) == (200, "token-not-added")
 
 
 @pytest.mark.parametrize("host", ["other.example", "127.0.0.1.other.example:80", "localhost@x"])

@@ -1,10 +1,14 @@
 """Dry runs, and what becomes of a request that is wrong or past a limit."""
 
+import asyncio
 import json
 
 import pytest
 
+from ringscan_acquisition.plans import PLAN
+from ringscan_acquisition.rig_file import load_rig
 from ringscan_api import limits
+from ringscan_api.plan_checker import PlanChecker
 from tests.api.support import SHORT, problem
 
 pytestmark = pytest.mark.realtime
@@ -122,6 +126,21 @@ def test_a_wrong_query_is_refused(operator, query):
 def test_a_long_target_is_refused(operator):
     answer = operator.get("/scans", params={"subject": "x" * limits.MAX_TARGET_BYTES})
     problem(answer, 414, "target-too-long")
+
+
+def test_a_peer_that_never_finishes_its_request_is_cut_off(stalled_peers):
+    assert [peer.recv(1) for peer in stalled_peers] == [b""] * 3
+
+
+def test_waiting_dry_runs_are_limited_and_leave_room_for_a_scan(service):
+    async def flood():
+        checker, plan = PlanChecker(load_rig(service.rig_path)), PLAN.validate_python(SHORT)
+        checks = [checker.dry_run(plan) for _ in range(limits.MAX_WAITING_CHECKS + 1)]
+        return await asyncio.gather(*checks, checker.require_allowed(plan), return_exceptions=True)
+
+    *checked, one_too_many, scan_refusal = asyncio.run(flood())
+    assert {estimate.frames for estimate in checked} == {10}
+    assert (one_too_many.kind, scan_refusal) == ("too-many-checks", None)
 
 
 def test_unknown_routes_and_methods_are_problems_too(operator):
