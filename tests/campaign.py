@@ -167,7 +167,7 @@ def _strike(rig, dice, mishap, fault, duration_s):
 def _let_it_settle(rig, duration_s, *, shutter_can_close):
     """A shutter or a stage that cannot be reached ends by its own timer, or at its own target."""
     bench, deadline_s = rig.bench, rig.now_s + duration_s + 3
-    rig.sleep(0.3)
+    rig.sleep(0.6)  # Pulses behind the closed shutter count as stray from 0.3 s after a burst.
     while (bench.shutter_open and shutter_can_close) or bench.stage_moving:
         assert rig.now_s < deadline_s, "the shutter stays open, or the stage keeps moving"
         rig.sleep(0.1)

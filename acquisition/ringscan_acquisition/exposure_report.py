@@ -27,7 +27,7 @@ def exposure_report(
             beam_diameter_mm=laser.calibration.beam_diameter_mm,
             peak_to_mean=laser.calibration.peak_to_mean,
             meter_uncertainty=laser.calibration.meter_uncertainty,
-            calibrated_on=laser.calibration.calibrated_on.isoformat(),
+            calibrated_on=day.isoformat() if (day := laser.calibration.calibrated_on) else None,
         )
         for laser, count, fluence in zip(rig.lasers, pulses, fluence_mj_cm2, strict=True)
         if count

@@ -12,9 +12,11 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
+from ringscan_acquisition.background_log import background_log
 from ringscan_acquisition.control.data_folder import DataFolder
 from ringscan_acquisition.instrument_lock import take_the_rig
 from ringscan_acquisition.messages import (
+    API_SILENT_STATUS,
     HEARTBEAT_S,
     SILENCE_S,
     TO_INSTRUMENT,
@@ -64,7 +66,7 @@ class _Inbox:
     def __init__(self, pipe: BinaryIO) -> None:
         self._pipe = pipe
         self._heard = False
-        self.terminated = False
+        self.terminated = self.fell_silent = False
 
     def wait_for_take_over(self) -> TakeOver | None:
         for line in self._pipe:
@@ -95,6 +97,7 @@ class _Inbox:
                 return sequencer.submit(Request(id=0, command=command))
             heard, self._heard = self._heard, False
             silent_s = 0 if heard else silent_s + min(time.monotonic() - before_s, _LONGEST_TICK_S)
+        self.fell_silent = True
         return sequencer.lose_api()
 
 
@@ -108,7 +111,6 @@ def _beat_until(in_charge: threading.Event, outbox: _Outbox) -> None:
 def main() -> None:
     # Ctrl-C is the API's to handle. It tells this process when to exit.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    logging.basicConfig(format="instrument: %(message)s")
     outbox = _Outbox(os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A library's print must not reach the pipe.
     inbox, in_charge = _Inbox(sys.stdin.buffer), threading.Event()
@@ -126,10 +128,14 @@ def main() -> None:
         sequencer = Sequencer(order.rig, drivers, runtime, state_dir, folder, outbox.send)
         inbox.feed(sequencer)
         in_charge.set()
-        sequencer.run(order.crash)
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter("instrument: %(message)s"))
+        with background_log(handler):
+            sequencer.run(order.crash)
         outbox.flush()
         lock.release(force=True)
-    os._exit(0)  # Threads are still blocked on pipes and ports.
+    # Not sys.exit, as threads are still blocked on pipes and ports.
+    os._exit(API_SILENT_STATUS if inbox.fell_silent else 0)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """One instrument process to a rig. One that outlived its service would still hold the ports."""
 
 import contextlib
-import logging
 import os
 from pathlib import Path
 
@@ -9,8 +8,6 @@ import psutil
 from filelock import FileLock, Timeout
 
 from ringscan_storage.files import write_file
-
-log = logging.getLogger(__name__)
 
 _SAVING_S = 3.0
 """An orphan that is alive makes the rig safe, saves and exits by itself."""
@@ -35,5 +32,4 @@ def _end_orphan(lock: FileLock, holder: psutil.Process) -> None:
         lock.acquire(timeout=0 if frozen else _SAVING_S)
     except Timeout:
         if "ringscan_acquisition.instrument" in holder.cmdline():
-            log.warning("Ending instrument process %d, left by an earlier service.", holder.pid)
             holder.kill()

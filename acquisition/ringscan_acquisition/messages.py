@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from ringscan_acquisition.plans import Plan
+from ringscan_acquisition.plans import Height, Plan, TimelapsePlan
 from ringscan_acquisition.refusal import RefusalKind
 from ringscan_acquisition.rig import Rig
 from ringscan_acquisition.status import Frozen, Snapshot
@@ -12,6 +12,8 @@ from ringscan_acquisition.status import Frozen, Snapshot
 HEARTBEAT_S = 0.1
 SILENCE_S = 2.0
 """Either side takes the other for dead after this long. Light must end within 3 s."""
+API_SILENT_STATUS = 3
+"""The instrument's exit status if it was the API that fell silent."""
 
 
 class Prepare(Frozen):
@@ -33,7 +35,23 @@ class RigCommand(Frozen):
     operator: str
 
 
-Command = Prepare | ScanCommand | RigCommand
+class Align(Frozen):
+    """Prepares a burst of alignment mode. Only for an engineer who has declared the bed empty."""
+
+    action: Literal["align"] = "align"
+    plan: TimelapsePlan
+    operator: str
+
+
+class Move(Frozen):
+    """Homes the stage if `z_mm` is None."""
+
+    action: Literal["move"] = "move"
+    z_mm: Height | None
+    operator: str
+
+
+Command = Prepare | ScanCommand | RigCommand | Align | Move
 
 
 class Request(Frozen):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from ringscan_acquisition.equipment import needed_for_patients
 from ringscan_acquisition.exposure import EMPTY, HISTORY_S, Train, assess, within_limit
 from ringscan_acquisition.exposure_report import describe_window, exposure_report
 from ringscan_acquisition.messages import Refusal
@@ -33,6 +34,12 @@ class PlanEstimate(Frozen):
 
 def estimate_plan(rig: Rig, plan: Plan) -> PlanEstimate:
     """A dry run at the lasers' set energies. Raises Refused for a plan that the rig cannot run."""
+    if plan.purpose == "patient" and (needs := needed_for_patients(rig)):
+        raise Refused(
+            "plan-not-possible",
+            f"This rig scans phantoms only. For a patient it needs {', '.join(needs)}.",
+            "Scan a phantom, or add these to the rig and its rig file.",
+        )
     plan = plan.model_copy(update={"gain_db": gain_db(rig, plan)})
     schedule = plan_schedule(rig, plan)
     speed_mm_s = abs(plan_sweep(rig.stage, plan).velocity_mm_s)
@@ -101,7 +108,7 @@ def check_exposure(
         pulses=plan_schedule(rig, plan).counts,
         fluence_mj_cm2=fluence,
     )
-    if _passes(worst.ratio):
+    if _passes(worst.ratio) or plan.purpose == "alignment":  # The bed is empty.
         return report, None
     beams = ", ".join(
         f"{fluence[n]:.4g} mJ/cm² at {rig.lasers[n].wavelength_nm} nm" for n in steady.used

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapte
 
 MAX_VOLUME_S = 60
 MAX_TIMELAPSE_S = 600
+MAX_ALIGNMENT_S = 5
 
 Side = Literal["left", "right"]
 # No control characters, which could forge a line in a log or drive a terminal.
@@ -27,7 +28,9 @@ class _Plan(BaseModel):
 
     subject: Label = Field(description="A pseudonym, never a name.")
     side: Side | None = Field(None, description="Required for a patient.")
-    purpose: Literal["patient", "phantom"] = "patient"
+    purpose: Literal["patient", "phantom", "alignment"] = Field(
+        "patient", description="`alignment` marks a burst of alignment mode, and no other scan."
+    )
     visit: Label = "1"
     position: Label = "centre"
     gain_db: Number | None = Field(None, description="By default, the rig file's.")

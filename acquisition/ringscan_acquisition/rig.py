@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from ringscan_acquisition.protocols import Protocol
 from ringscan_drivers.settings import (
     AnyCase,
     DeviceSettings,
@@ -32,6 +33,8 @@ class Ring(Table):
     """From +x (the patient's left) towards +y (her head)."""
     numbering: Annotated[Literal["x_to_y", "y_to_x"], AnyCase] = "x_to_y"
     polarity: Literal[1, -1] = 1
+    geometry_calibrated_on: date | None = None
+    wiring_calibrated_on: date | None = None
 
     def element_positions_mm(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         turn = 2 * np.pi if self.numbering == "x_to_y" else -2 * np.pi
@@ -43,6 +46,8 @@ class Sampling(Table):
     samples: int = Field(4000, ge=1, le=65536)
     sample_rate_hz: float = Field(40e6, gt=0)
     first_sample_us: float = Field(24, ge=0)
+    time_offset_us: float = Field(0, ge=-50, le=50)
+    """How much later than `first_sample_us` the first sample really is."""
     bits: int = Field(12, ge=8, le=15)
     """At most 15, so that no sample can equal the store's mark for a missing frame."""
     gain_db: float = 40
@@ -57,19 +62,22 @@ class Sampling(Table):
 
 
 class Calibration(Table):
-    """From a meter's reading to the fluence at the skin. Nothing here has a default."""
+    """From a meter's reading to the fluence at the skin. No number has a default."""
 
     pickoff_factor: float = Field(gt=0)
     """Energy at the skin for each unit of energy at the meter."""
     beam_diameter_mm: float = Field(ge=3.5)
     peak_to_mean: float = Field(ge=1)
     meter_uncertainty: float = Field(ge=0, le=0.2)
-    calibrated_on: date
-    expires_on: date
+    calibrated_on: date | None = None
+    expires_on: date | None = None
+    """Without the dates these values are only declared, and the rig scans no patient."""
 
     @model_validator(mode="after")
     def _dates_in_order(self) -> Self:
-        if self.expires_on < self.calibrated_on:
+        if (self.calibrated_on is None) != (self.expires_on is None):
+            raise ValueError("give both calibrated_on and expires_on, or neither")
+        if self.calibrated_on and self.expires_on and self.expires_on < self.calibrated_on:
             raise ValueError("expires_on is before calibrated_on")
         return self
 
@@ -141,6 +149,7 @@ class Rig(Table):
     shutter: ShutterSettings
     thermometer: ThermometerSettings
     digitisers: list[DigitiserSettings] = Field(min_length=1, max_length=32)
+    protocols: list[Protocol] = Field([], max_length=20)
 
     @property
     def frame_bytes(self) -> int:
@@ -181,6 +190,9 @@ class Rig(Table):
         _require_distinct({f"{key}.address": d.address for key, _, d in devices if d.address})
         _require_distinct(
             {f"lasers[{n}].wavelength_nm": one.wavelength_nm for n, one in enumerate(self.lasers)}
+        )
+        _require_distinct(
+            {f"protocols[{n}].name": one.name.casefold() for n, one in enumerate(self.protocols)}
         )
         return self
 

@@ -10,7 +10,11 @@ from typing import get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from ringscan_acquisition.plan_check import gain_db, plan_schedule
+from ringscan_acquisition.protocols import Protocol, built_in_protocols
+from ringscan_acquisition.refusal import Refused
 from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.sweep import plan_sweep
 from ringscan_acquisition.wiring import make_drivers
 from ringscan_drivers.ports import open_link
 from ringscan_drivers.runtime import RealRuntime
@@ -61,7 +65,29 @@ def parse_rig(document: object) -> Rig:
             problems.append(f"and {error.error_count() - _PROBLEMS_SHOWN} more")
         raise ValueError("".join(f"\n  {problem}" for problem in problems)) from error
     make_drivers(rig, open_link, RealRuntime())
+    for n, protocol in enumerate(rig.protocols):
+        if obstacle := _obstacle(rig, protocol):
+            raise ValueError(f"\n  protocols[{n}]: {obstacle}")
     return rig
+
+
+def offered_protocols(rig: Rig) -> list[Protocol]:
+    """The built-in ones that this rig can run, then the site's. The site's wins a shared name."""
+    built_in = built_in_protocols([laser.wavelength_nm for laser in rig.lasers])
+    possible = [protocol for protocol in built_in if not _obstacle(rig, protocol)]
+    return list({one.name.casefold(): one for one in (*possible, *rig.protocols)}.values())
+
+
+def _obstacle(rig: Rig, protocol: Protocol) -> str | None:
+    """Exposure is not judged here: it depends on the day's energies and on earlier scans."""
+    plan = protocol.plan()
+    try:
+        gain_db(rig, plan)
+        plan_schedule(rig, plan)
+        plan_sweep(rig.stage, plan)
+    except Refused as refused:
+        return f"{refused.cause} {refused.remedy}"
+    return None
 
 
 def _read_document(path: Path) -> object:
@@ -122,6 +148,8 @@ def _explain(error: ErrorDetails) -> str:
             problem = f"start each of these tables with two brackets, as in [[{error['loc'][-1]}]]"
         case "model_type":
             problem = "it should be a table, under a heading in single brackets"
+        case "string_pattern_mismatch" if error["loc"][0] == "protocols":
+            problem = "it must be one line of text"
         case "string_pattern_mismatch" if error["loc"][-1] in ("name", "driver"):
             problem = f"use up to 40 of a-z, 0-9 and _, starting with a letter, not {found}"
         case "value_error":

@@ -19,7 +19,7 @@ class BeamAssumptions(Frozen):
     beam_diameter_mm: float
     peak_to_mean: float
     meter_uncertainty: float
-    calibrated_on: str
+    calibrated_on: str | None = Field(description="Null if these values are only declared.")
 
 
 class ExposureReport(Frozen):
@@ -64,7 +64,7 @@ class RigStatus(Frozen):
     light_possible: bool = Field(
         description="False only while the rig is confirmed dark: Q-switches off, shutter closed."
     )
-    lamps: Literal["off", "warming", "warm"]
+    lamps: Literal["off", "warming", "warm", "unknown"]
     warm_in_s: float | None
     shutter_open: bool | None = Field(description="Null when it is not known.")
     open_interlocks: tuple[str, ...] | None = Field(description="Null when they are not known.")
@@ -72,6 +72,9 @@ class RigStatus(Frozen):
     z_mm: float | None
     free_disk_bytes: int | None
     devices: dict[str, DeviceStatus]
+    needed_for_patients: tuple[str, ...] = Field(
+        (), description="What the rig lacks. Until this is empty, it scans phantoms only."
+    )
 
 
 class PrepareCheck(Frozen):

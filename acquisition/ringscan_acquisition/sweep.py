@@ -27,11 +27,17 @@ class Sweep:
 
 def plan_sweep(stage: StageSettings, plan: Plan) -> Sweep:
     if isinstance(plan, TimelapsePlan):
-        _require_in_travel(stage, "z_mm", plan.z_mm)
+        require_in_travel(stage, "z_mm", plan.z_mm)
         return Sweep(plan.z_mm, plan.z_mm, plan.z_mm, plan.z_mm, plan.z_mm, 0.0)
 
-    _require_in_travel(stage, "z_start_mm", plan.z_start_mm)
-    _require_in_travel(stage, "z_end_mm", plan.z_end_mm)
+    if stage.absent:
+        raise Refused(
+            "plan-not-possible",
+            "A volume needs a motor stage, and this rig's is moved by hand.",
+            "Set the ring's height, and ask for a timelapse at that z_mm.",
+        )
+    require_in_travel(stage, "z_start_mm", plan.z_start_mm)
+    require_in_travel(stage, "z_end_mm", plan.z_end_mm)
     distance_mm = abs(plan.z_end_mm - plan.z_start_mm)
     speed_mm_s = distance_mm / plan.duration_s
     if speed_mm_s > stage.max_speed_mm_s:
@@ -76,7 +82,7 @@ def plan_sweep(stage: StageSettings, plan: Plan) -> Sweep:
     )
 
 
-def _require_in_travel(stage: StageSettings, key: str, z_mm: float) -> None:
+def require_in_travel(stage: StageSettings, key: str, z_mm: float) -> None:
     if not stage.min_z_mm <= z_mm <= stage.max_z_mm:
         raise Refused(
             "plan-not-possible",

@@ -27,6 +27,11 @@ class Trouble(Exception):
         self.outcome = outcome
         self.latches = latches
 
+    @property
+    def kind(self) -> tuple[str | None, str]:
+        """The same for repeats, whose causes may quote other readings."""
+        return self.device, self.remedy if self.device else self.cause
+
 
 class SignOfLight(Trouble):
     """Calls for making safe again, even if its device is already at fault."""

@@ -1,8 +1,8 @@
 """Each device's table in the rig file."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ringscan_drivers.links import Port
 
@@ -25,11 +25,37 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
 
 
+T = TypeVar("T", bound=Table)
+
+
 class DeviceSettings(Table):
     name: Name
     driver: Name
     address: str | None = Field(None, min_length=1, max_length=200)
     baud: int | None = Field(None, gt=0)
+    options: dict[str, str | int | float | bool] = {}
+    """For settings that only this driver has. The driver checks them."""
+
+    @property
+    def absent(self) -> bool:
+        return self.driver in ("none", "manual")
+
+    def read_options(self, model: type[T]) -> T:
+        """Raises ValueError, naming each wrong key."""
+        try:
+            return model.model_validate(self.options)
+        except ValidationError as error:
+            known = ", ".join(model.model_fields) or "no options"
+            problems = []
+            for one in error.errors():
+                key = ".".join(map(str, ("options", *one["loc"])))
+                if one["type"] == "extra_forbidden":
+                    problems.append(f"{key} is unknown: the {self.driver} driver takes {known}")
+                elif one["type"] == "missing":
+                    problems.append(f"{key} is missing")
+                else:
+                    problems.append(f"{key}: {one['msg'].replace('Input', 'it', 1)}")
+            raise ValueError("; ".join(problems)) from error
 
     def port(self, transport: Literal["serial", "visa", "tcp"], default_baud: int = 9600) -> Port:
         if self.address is None:

@@ -244,3 +244,34 @@ def test_a_bug_mid_scan_ends_the_light(rig, monkeypatch):
     assert "internal error" in scan.reason
     assert rig.bench.pulses[-1].time_s < struck_s + 0.1
     assert_true_to_the_bench(scan.path, rig.bench, pulses=rig.bench.pulses)
+
+
+def test_a_restart_remembers_every_device_in_the_fault(rig):
+    rig.go_to("acquiring")
+    rig.bench.inject("shutter_stuck_open")
+    rig.order("stop")
+    rig.until_phase(Phase.DONE)
+    rig.sleep(3)
+    rig.bench.clear_faults()
+    rig.sleep(1)
+    rig.bench.inject("shutter_stuck_closed")
+    rig.kill()
+
+    assert "shutter did not open" in rig.boot().order("reset").cause
+
+
+def test_a_slow_ledger_hides_no_excess(rig, monkeypatch):
+    rig.go_to("acquiring")
+    monkeypatch.setattr("ringscan_acquisition.control.latch.replace_file", lambda *_: rig.sleep(9))
+    rig.bench.inject("energy_high", value=10)
+
+    assert rig.until_phase(Phase.DONE).exposure.worst_ratio > 1
+
+
+def test_a_disk_that_stalls_at_the_end_leaves_one_outcome(make_rig):
+    rig = make_rig(make_folder=failing_disk(finish=lambda _: rig.sleep(40)))
+
+    scan = rig.take(**SHORT)
+
+    assert scan.outcome == read_attributes(scan.path)["outcome"] == "completed"
+    assert rig.status.fault.device == "disk"

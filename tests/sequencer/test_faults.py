@@ -64,7 +64,7 @@ def assert_recovers(rig):
 def test_a_fault_ends_the_light_is_named_and_can_be_reset(rig, phase, fault, device, seen_by_reset):
     scan = play_out(rig, phase, fault, device)
 
-    rig.sleep(3 if device == "shutter" else 1)  # Out of reach, it closes by its own timer.
+    rig.sleep(3 if fault == "link_lost" else 1)  # Out of reach, a device ends by itself.
     assert_at_rest(rig.bench)
     assert skin_ratio(rig.bench) <= 1
     if scan is None:
@@ -236,3 +236,60 @@ def test_a_device_that_loses_power_spoils_no_frame(rig, phase, device):
     assert_true_to_the_bench(scan.path, rig.bench, pulses=rig.bench.pulses)
     assert scan.outcome == "completed" or device in scan.reason
     assert_recovers(rig)
+
+
+def test_hot_water_is_announced_even_after_another_fault_of_the_thermometer(rig):
+    rig.bench.inject("link_lost", device="thermometer")
+    rig.sleep(1)
+    first = rig.status.fault
+    rig.bench.clear_faults()
+    rig.bench.inject("water_hot")
+    rig.sleep(1)
+
+    assert rig.status.fault.remedy.startswith("Take the patient out of the water")
+    assert rig.status.fault.id != first.id
+
+
+def test_a_burst_that_nothing_could_stop_is_counted_in_full(make_rig):
+    rig = make_rig(shutter_toggle_ends_opening=False)
+    rig.go_to("acquiring", duration_s=13)
+    rig.bench.inject("link_lost", device="pulse_generator")
+
+    scan = rig.until_phase(Phase.DONE)
+
+    rig.sleep(15)
+    assert scan.exposure.pulses == 390
+    assert "keys off" in rig.status.fault.remedy
+    assert_true_to_the_bench(scan.path, rig.bench, pulses=rig.bench.pulses)
+
+
+def test_the_operator_is_told_to_stop_a_stage_that_is_out_of_reach(rig):
+    scan = play_out(rig, "acquiring", "link_lost", "stage")
+
+    assert rig.status.fault.remedy.startswith("Press the stage's hardware stop")
+    assert "could not be told to stop" in scan.warnings[0]
+
+
+def test_what_is_not_confirmed_is_reported_as_unknown(rig):
+    rig.go_to("standby")
+    rig.bench.inject("link_lost", device="pulse_generator")
+    rig.sleep(1)
+    assert (rig.bench.lamps_flashing, rig.status.lamps) == (True, "unknown")
+    assert "keys off" in rig.order("shutdown").remedy
+
+    for unplugged in (False, True, False, True):
+        rig.bench.inject("link_lost", device="shutter") if unplugged else rig.bench.clear_faults()
+        rig.sleep(1.5)
+        assert rig.status.light_possible == unplugged
+
+
+def test_no_lamp_flashes_while_prepare_tests_the_shutter(rig):
+    rig.go_to("standby")
+    rig.prepare()
+    while not rig.bench.shutter_open:
+        rig.sleep(0.005)
+
+    rig.bench.inject("stray_pulses", device="alexandrite")
+
+    assert rig.until_phase(Phase.DONE).outcome == "failed"
+    assert rig.bench.pulses == []

@@ -9,7 +9,12 @@ import numpy as np
 from ringscan_acquisition.assemble.blocks import UnitBlocks
 from ringscan_acquisition.assemble.burst import TRIGGER_TIME_ERROR_S, Burst
 from ringscan_acquisition.assemble.dose import LiveDose, skin_pulses
-from ringscan_acquisition.assemble.energies import LaserEnergies, skin_energy_mj, unseen_pulse
+from ringscan_acquisition.assemble.energies import (
+    DeclaredEnergies,
+    LaserEnergies,
+    skin_energy_mj,
+    unseen_pulse,
+)
 from ringscan_acquisition.assemble.heights import Heights
 from ringscan_acquisition.control.expected import Listener
 from ringscan_acquisition.exposure import Train
@@ -31,13 +36,21 @@ class Assembler(Listener):
         schedule: Schedule,
         history: Train,
         store: Callable[[list[Block], FrameLabels], None],
+        *,
+        bed_empty: bool,
     ) -> None:
+        self._bed_empty = bed_empty
         self._rig = rig
         self._schedule = schedule
         self._store = store
         self.burst = Burst(schedule)
         self.units = [UnitBlocks(unit.name, self.burst) for unit in rig.digitisers]
-        self.energies = [LaserEnergies(n, self.burst) for n in range(len(rig.lasers))]
+        self.energies = [
+            (DeclaredEnergies if laser.meter.absent else LaserEnergies)(
+                n, self.burst, any_energy=bed_empty
+            )
+            for n, laser in enumerate(rig.lasers)
+        ]
         self.dose = LiveDose(self.burst, history)
         self.heights: Heights | None = None
         self.newest_mj: dict[int, float] = {}
@@ -66,7 +79,8 @@ class Assembler(Listener):
             if pulse is not None:
                 energy_mj = self.newest_mj[source.wavelength_nm] = skin_energy_mj(source, reading)
                 # With trouble in hand the stop comes first. The report still counts this pulse.
-                trouble = trouble or self.dose.add(pulse, energy_mj)
+                if not (trouble or self._bed_empty):
+                    trouble = self.dose.add(pulse, energy_mj)
             if trouble:
                 raise trouble
 
@@ -112,8 +126,9 @@ class Assembler(Listener):
         if energies.energy_mj(pulse) is None:
             return unseen_pulse(energies.laser)
         if self._open_until_s < self.burst.latest_s(pulse):
-            cause = f"{rig.shutter.name} was not seen to be open after pulse {pulse}."
-            return Trouble(rig.shutter.name, cause, "Check its blade, power and cable.")
+            # A shutter that fails says so itself. This one was asked too late, or answered so.
+            cause = f"{rig.shutter.name} was not seen in time to be open after pulse {pulse}."
+            return Trouble(None, cause, "Close other programs, and scan again.", latches=False)
         return Trouble(
             rig.stage.name,
             f"{rig.stage.name} did not give the height of pulse {pulse} to within "
@@ -134,10 +149,11 @@ class Assembler(Listener):
     def skin_pulses(self, first_pulse_s: float, ended_s: float, closed_s: float) -> list[SkinPulse]:
         """Every pulse that may have reached the skin, given when the triggers had `ended_s` and
         when the shutter had `closed_s`."""
-        fired = self._schedule.count_until(min(ended_s, closed_s) - self.burst.earliest_zero_s)
-        if not self.burst.begun:
-            fired = 0
-        elif witnesses := [unit.count for unit in self.units if unit.sound and unit.ended]:
+        dark_s, fired = min(ended_s, closed_s), 0
+        if self.burst.begun:
+            fired = self._schedule.count_until(dark_s - self.burst.earliest_zero_s)
+        witnesses = [unit.count for unit in self.units if unit.sound and unit.ended]
+        if witnesses and dark_s < math.inf:  # Otherwise the burst went on after they stopped.
             measured = [max(one.readings, default=-1) + 1 for one in self.energies]
             fired = min(fired, max(*witnesses, *measured))
         pulses = [

@@ -26,7 +26,9 @@ def skin_energy_mj(laser: RigLaser, reading: EnergyReading) -> float:
     return float(np.fmax(energy_mj, laser.max_energy_mj)) if reading.problem else energy_mj
 
 
-def energy_trouble(laser: RigLaser, reading: EnergyReading, *, latches: bool) -> Trouble | None:
+def energy_trouble(
+    laser: RigLaser, reading: EnergyReading, *, latches: bool, any_energy: bool
+) -> Trouble | None:
     if reading.problem:
         return Trouble(
             laser.meter.name,
@@ -34,7 +36,7 @@ def energy_trouble(laser: RigLaser, reading: EnergyReading, *, latches: bool) ->
             "Check the laser's energy, and the meter and its cable.",
         )
     energy_mj = skin_energy_mj(laser, reading)
-    if abs(energy_mj / laser.energy_mj - 1) <= ENERGY_BAND:
+    if any_energy or abs(energy_mj / laser.energy_mj - 1) <= ENERGY_BAND:
         return None
     return Trouble(
         laser.name,
@@ -54,7 +56,8 @@ def unseen_pulse(laser: RigLaser) -> Trouble:
 
 
 class LaserEnergies:
-    def __init__(self, index: int, burst: Burst) -> None:
+    def __init__(self, index: int, burst: Burst, *, any_energy: bool) -> None:
+        self._any_energy = any_energy
         self.laser = burst.schedule.lasers[index]
         self._burst = burst
         self.pulses: list[int] = np.flatnonzero(burst.schedule.laser_index == index).tolist()
@@ -74,7 +77,7 @@ class LaserEnergies:
     def add(self, reading: EnergyReading) -> tuple[int | None, Trouble | None]:
         """The pulse that it belongs to, if any, and what is wrong, if anything."""
         turn = self._place(reading)
-        trouble = energy_trouble(self.laser, reading, latches=True)
+        trouble = energy_trouble(self.laser, reading, latches=True, any_energy=self._any_energy)
         if turn is None:
             self._chained = False
             self.unplaced.append(reading)
@@ -121,3 +124,17 @@ class LaserEnergies:
             return None
         early = reading.received_s < self._burst.earliest_s(self.pulses[turn]) - _EARLY_S
         return None if early else turn
+
+
+class DeclaredEnergies(LaserEnergies):
+    """A laser with no meter. Frames get its set energy, and the dose counts its maximum."""
+
+    @property
+    def complete(self) -> bool:
+        return True
+
+    def energy_mj(self, pulse: int) -> float:
+        return self.laser.energy_mj
+
+    def overdue(self) -> bool:
+        return False

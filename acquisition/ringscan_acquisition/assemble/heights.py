@@ -56,7 +56,7 @@ class Heights:
         uncertainty_mm += abs(self._velocity_mm_s) * half_error_s
         if uncertainty_mm > self._stage.z_tolerance_mm or self._beyond(z_mm):
             return None
-        return z_mm, max(uncertainty_mm, _FOLLOWING_ERROR_MM)
+        return z_mm, math.nan if self._stage.absent else max(uncertainty_mm, _FOLLOWING_ERROR_MM)
 
     def _narrow(self, reading: StageReading) -> None:
         velocity, sweep = self._velocity_mm_s, self._sweep

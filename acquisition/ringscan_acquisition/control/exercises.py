@@ -1,4 +1,4 @@
-"""Movements that show the shutter and the stage at work. Prepare and reset share them."""
+"""Confirmed movements of the shutter and the stage. Prepare, reset and alignment use them."""
 
 import math
 
@@ -15,7 +15,7 @@ _SETTLING_S = 3.0
 
 
 def cycle_shutter(station: Station) -> None:
-    """With Q-switches off. It must close by its own timer, on which a dead computer relies."""
+    """It must close by its own timer, on which a dead computer relies."""
     loop, shutter, expected = station.loop, station.hardware.shutter, station.expected
 
     def try_opening(it: roles.Shutter) -> bool:
@@ -27,8 +27,15 @@ def cycle_shutter(station: Station) -> None:
             return False
         return True
 
+    def note_stopped(_: None) -> None:
+        expected.generator_running = False
+
     if not expected.dark:
         raise Trouble(None, "The rig has not confirmed that it is dark.", "Check each device.")
+    if expected.generator_running is not False:
+        # With no lamp flashing, not even a failed Q-switch can give light.
+        expected.generator_running = None
+        wait_for(loop, station.hardware.generator.do(lambda it: it.stop(), note_stopped))
     expected.shutter_open = None
     # One slow reply can hide so short an opening. The second try raises whatever is wrong.
     if not wait_for(loop, shutter.do(try_opening)):
@@ -46,13 +53,18 @@ def require_shutter_closed(station: Station) -> None:
     station.expected.shutter_open = False
 
 
+def home_stage(station: Station) -> None:
+    stage = station.hardware.stage
+    wait_for(station.loop, stage.do(lambda it: it.start_homing()))
+    if not _wait_for_rest(station).homed:
+        raise Trouble(stage.name, f"{stage.name} did not find home.", "Check its home sensor.")
+
+
 def start_stage_towards(station: Station, z_mm: float) -> None:
     """Homes it first if it has no reference. Returns while it may still be moving."""
     loop, stage, settings = station.loop, station.hardware.stage, station.rig.stage
     if not wait_for(loop, stage.do(lambda it: it.read())).homed:
-        wait_for(loop, stage.do(lambda it: it.start_homing()))
-        if not _wait_for_rest(station).homed:
-            raise Trouble(stage.name, f"{stage.name} did not find home.", "Check its home sensor.")
+        home_stage(station)
     wait_for(loop, stage.do(lambda it: it.start_move(z_mm, speed_mm_s=settings.max_speed_mm_s)))
 
 
@@ -70,7 +82,11 @@ def _wait_for_rest(station: Station) -> roles.StageReading:
     stage, settings = station.hardware.stage, station.rig.stage
     crossing_s = (settings.max_z_mm - settings.home_z_mm) / settings.max_speed_mm_s
     deadline_s = station.runtime.now_s() + 4 * crossing_s + _SETTLING_S
-    while (reading := wait_for(station.loop, stage.do(lambda it: it.read()))).moving:
+    while (
+        reading := wait_for(
+            station.loop, stage.do(lambda it: it.read(), station.monitor.hear_stage)
+        )
+    ).moving:
         if reading.earliest_s > deadline_s:
             cause = f"{stage.name} did not finish its move."
             raise Trouble(stage.name, cause, "Check that nothing blocks the ring.")

@@ -21,6 +21,7 @@ class Lamps:
         self._hardware = hardware
         self._expected = expected
         self._warm_at_s = math.inf
+        self._starting = False
 
     @property
     def on(self) -> bool:
@@ -31,11 +32,22 @@ class Lamps:
         return max(self._warm_at_s - self._runtime.now_s(), 0) if self.on else None
 
     @property
-    def state(self) -> Literal["off", "warming", "warm"]:
-        return "off" if not self.on else "warming" if self.warm_in_s else "warm"
+    def state(self) -> Literal["off", "warming", "warm", "unknown"]:
+        if self.on or self._starting:
+            return "warm" if self.warm_in_s == 0 else "warming"
+        # An externally triggered lamp flashes for as long as the generator runs.
+        stopped = self._expected.lamps_on is False and self._expected.generator_running is False
+        return "off" if stopped else "unknown"
 
     def start(self) -> None:
         """Returns once they flash, which is before they are warm."""
+        self._starting = True
+        try:
+            self._start()
+        finally:
+            self._starting = False
+
+    def _start(self) -> None:
         was_on, expected = self.on, self._expected
         if not was_on:
             expected.lamps_on = None

@@ -7,12 +7,17 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ringscan_acquisition.control.worker import Job, Worker
-from ringscan_acquisition.status import Fault
+from ringscan_acquisition.status import Fault, Frozen
 from ringscan_acquisition.trouble import Trouble
 from ringscan_drivers.runtime import Runtime
 from ringscan_storage.files import replace_file, sync_folders
 
 _THEN_RESET = " Then reset."
+
+
+class _Stored(Frozen):
+    fault: Fault
+    kinds: set[tuple[str | None, str]]
 
 
 class Latch:
@@ -21,13 +26,17 @@ class Latch:
         self._runtime = runtime
         self._writer = writer
         self.fault: Fault | None = None
-        self.devices: set[str | None] = set()
+        self._kinds: set[tuple[str | None, str]] = set()
+
+    @property
+    def devices(self) -> set[str | None]:
         """Each that has added to the fault."""
+        return {device for device, _ in self._kinds}
 
     def load(self) -> None:
         try:
-            self.fault = Fault.model_validate_json(self._path.read_bytes())
-            self.devices = {self.fault.device}
+            stored = _Stored.model_validate_json(self._path.read_bytes())
+            self.fault, self._kinds = stored.fault, stored.kinds
         except FileNotFoundError:
             pass
         except (OSError, ValidationError):
@@ -35,10 +44,10 @@ class Latch:
             self.add(Trouble(None, cause, "Check the rig."))
 
     def add(self, trouble: Trouble) -> None:
-        """The first cause stays first. Another device's is added, as it may be the graver."""
-        if trouble.device in self.devices:
+        """The first cause stays first. Another kind is added, as it may be the graver."""
+        if trouble.kind in self._kinds:
             return
-        self.devices.add(trouble.device)
+        self._kinds.add(trouble.kind)
         device, cause, remedy = trouble.device, trouble.cause, trouble.remedy
         if first := self.fault:
             device = first.device or device
@@ -64,7 +73,7 @@ class Latch:
         return self._writer.run(erase)
 
     def clear(self) -> None:
-        self.fault, self.devices = None, set()
+        self.fault, self._kinds = None, set()
 
     def keep(self) -> None:
         self._save()
@@ -72,5 +81,9 @@ class Latch:
     def _save(self) -> None:
         if self.fault:
             self._writer.run(
-                partial(replace_file, self._path, self.fault.model_dump_json().encode())
+                partial(
+                    replace_file,
+                    self._path,
+                    _Stored(fault=self.fault, kinds=self._kinds).model_dump_json().encode(),
+                )
             )

@@ -20,6 +20,7 @@ DEADLINE_S = 6.0
 """Long enough for a laser to connect and start its coolant."""
 _RETRY_S = 0.3
 _BRAKING_S = 2.0
+_KEYS_OFF = "Turn the lasers' keys off."
 
 
 @dataclass
@@ -81,6 +82,17 @@ class MakeSafe:
     def confirmed(self) -> bool:
         return all(step.confirmed for step in self._steps)
 
+    def has_confirmed(self, device: str) -> bool:
+        return any(step.confirmed and step.worker.name == device for step in self._steps)
+
+    def report_out_of_reach(self) -> None:
+        """Call after a scan's light: a device that heard no stop is still carrying on."""
+        for step in self._steps:
+            if not (step.confirmed or step.worker.connected):
+                name, is_stage = step.worker.name, step.worker is self._hardware.stage
+                remedy = "Press the stage's hardware stop." if is_stage else _KEYS_OFF
+                self._report(Trouble(name, f"{name} could not be told to stop.", remedy))
+
     def tick(self) -> None:
         now_s = self._runtime.now_s()
         for step in self._steps:
@@ -89,7 +101,7 @@ class MakeSafe:
             elif not step.job.done and not step.tried and now_s - step.posted_s > DEADLINE_S:
                 step.tried, name = True, step.worker.name
                 cause = f"{name} did not confirm a stop within {DEADLINE_S:g} s."
-                self._report(Trouble(name, cause, "Turn the lasers' keys off, and check it."))
+                self._report(Trouble(name, cause, _KEYS_OFF))
                 return
 
     def _add(

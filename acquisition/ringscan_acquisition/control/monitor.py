@@ -78,8 +78,8 @@ class Monitor:
             self._water_c = None
 
     def tick(self) -> None:
-        if self._runtime.now_s() - self._water_s > WATER_STALE_S:
-            name = self._rig.thermometer.name
+        name = self._rig.thermometer.name
+        if self._runtime.now_s() - self._water_s > WATER_STALE_S and name not in self.problems:
             cause = f"{name} has given no water temperature for {WATER_STALE_S:g} s."
             self._report(Trouble(name, cause, "Check its sensor, power and cable."))
 

@@ -15,7 +15,7 @@ from ringscan_acquisition.control.ledger import Ledger
 from ringscan_acquisition.control.loop import Event, Loop
 from ringscan_acquisition.control.make_safe import DEADLINE_S, MakeSafe
 from ringscan_acquisition.control.monitor import Monitor
-from ringscan_acquisition.control.worker import DiskWorker, Job
+from ringscan_acquisition.control.worker import DiskWorker, Job, Worker
 from ringscan_acquisition.rig import Rig
 from ringscan_acquisition.trouble import SignOfLight, Trouble, internal_error
 from ringscan_acquisition.wiring import Drivers
@@ -54,6 +54,7 @@ class Station:
         self.store = DiskWorker(DISK, runtime, loop, self.report)
         self.syncer = DiskWorker(DISK, runtime, loop, self.report)
         self.records = DiskWorker("ledger", runtime, loop, self.report)
+        self.calculator = Worker("exposure report", runtime, loop, self.report)
         self.latch = Latch(state_dir, runtime, self.records)
         self.ledger = Ledger(state_dir, runtime, self.records, rig.simulated)
         self.free_bytes: int | None = None
@@ -61,12 +62,18 @@ class Station:
         self._free_space_s = -math.inf
         self.reported: set[str] = set()
         """Devices whose trouble has been acted on since the last reset began."""
-        self.reconnecting = False
+        self.reconnecting = self.exiting = False
 
     def start(self) -> None:
         """The first thing that any device hears is a stop."""
         self.safety.begin(keep_lamps=False)
-        for worker in (*self.hardware.workers(), self.store, self.syncer, self.records):
+        for worker in (
+            *self.hardware.workers(),
+            self.store,
+            self.syncer,
+            self.records,
+            self.calculator,
+        ):
             worker.start()
         self.latch.load()
         if unsettled := self.ledger.load():
@@ -77,12 +84,20 @@ class Station:
         device = trouble.device
         if device is not None and trouble.latches:
             self.monitor.problems[device] = trouble.cause
-            if any(one.name == device and not one.connected for one in self.hardware.workers()):
+            unplugged = any(
+                it.name == device and not it.connected for it in self.hardware.workers()
+            )
+            if unplugged:
                 self.monitor.forget(device)
+            # What it confirmed before its link went down is no longer known.
+            known = device in self.reported and not (
+                unplugged and self.safety.has_confirmed(device)
+            )
             if isinstance(trouble, SignOfLight):
                 if self.monitor.listener is None and self.monitor.shutter_open is not False:
                     self.ledger.doubt()
-            elif self.reconnecting or device in self.reported:
+            elif self.reconnecting or known:
+                self.latch.add(trouble)
                 self._on_trouble(trouble)
                 return
             self.reported.add(device)
@@ -92,8 +107,8 @@ class Station:
         """End the light, and then whatever procedure is running."""
         self.safety.begin(keep_lamps=self.lamps.on and not trouble.latches)
         if trouble.latches:
-            log.warning("Fault: %s", trouble)
             self.latch.add(trouble)
+            log.warning("Fault: %s", trouble)
         self.loop.interruption = self.loop.interruption or trouble
         self._on_trouble(trouble)
 

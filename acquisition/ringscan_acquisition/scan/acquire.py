@@ -31,9 +31,9 @@ def count_down(station: Station, scan: Scan) -> None:
     booked = station.ledger.book(scan.id, scan.exposure)
     loop.sleep(due_s - station.runtime.now_s())
     loop.until(lambda: booked.done, due_s + OVERDUE_S - station.runtime.now_s())
+    if not booked.done or station.runtime.now_s() > due_s + OVERDUE_S:
+        raise _overdue(None if booked.done else "the ledger's disk")
     booked.result()
-    if station.runtime.now_s() > due_s + OVERDUE_S:
-        raise _overdue()
 
 
 def acquire(station: Station, scan: Scan) -> None:
@@ -42,7 +42,13 @@ def acquire(station: Station, scan: Scan) -> None:
     fire_by_s = scan.phase_ends_s + _SETUP_S + run_up_s + OVERDUE_S
     scan.enter(Phase.ACQUIRING, _SETUP_S + run_up_s + scan.plan.duration_s)
     scan.water_c = station.monitor.water_c or scan.water_c
-    assembler = Assembler(station.rig, scan.schedule, station.ledger.history, scan.recorder.append)
+    assembler = Assembler(
+        station.rig,
+        scan.schedule,
+        station.ledger.history,
+        scan.recorder.append,
+        bed_empty=scan.bed_empty,
+    )
     station.monitor.listener = scan.assembler = assembler
 
     fire_at_s = _open_the_path(station, scan, fire_by_s)
@@ -122,7 +128,7 @@ def _watch_the_burst(station: Station, scan: Scan, assembler: Assembler) -> None
         assembler.require_progress(station.runtime.now_s())
         scan.recorder.tick()
         try:
-            require_water(station.rig, station.monitor.water_c)
+            require_water(station.rig, scan.plan, station.monitor.water_c)
         except Refused as refusal:
             if not scan.warnings:
                 scan.warnings.append(refusal.cause)

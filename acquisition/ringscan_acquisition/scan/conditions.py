@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from ringscan_acquisition.plans import Plan
+from ringscan_acquisition.plans import MAX_ALIGNMENT_S, Plan
 from ringscan_acquisition.refusal import Refused
 from ringscan_acquisition.rig import Rig
 
@@ -10,9 +10,23 @@ _SPARE_BYTES = 100_000_000
 _FRAME_OVERHEAD_BYTES = 16_384
 
 
+def require_purpose(plan: Plan, *, aligning: bool) -> None:
+    """An alignment burst is held to no skin limit, so no ordinary request may ask for one."""
+    if (plan.purpose == "alignment") != aligning:
+        raise Refused(
+            "plan-not-possible",
+            "The purpose `alignment` is for alignment mode, and for nothing else.",
+            "Give patient or phantom as a scan's purpose, or use `ringscan align`.",
+        )
+    if aligning and plan.duration_s > MAX_ALIGNMENT_S:
+        cause = f"duration_s is {plan.duration_s:g}, which is too long for an alignment burst."
+        raise Refused("plan-not-possible", cause, f"Ask for {MAX_ALIGNMENT_S} s or less.")
+
+
 def require_calibration(rig: Rig, plan: Plan, today: date) -> None:
     for laser in rig.lasers:
-        if laser.wavelength_nm in plan.wavelengths_nm and today > laser.calibration.expires_on:
+        used = plan.purpose != "alignment" and laser.wavelength_nm in plan.wavelengths_nm
+        if used and today > (laser.calibration.expires_on or today):
             raise Refused(
                 "calibration-expired",
                 f"The energy calibration of {laser.name} expired on "
@@ -21,12 +35,12 @@ def require_calibration(rig: Rig, plan: Plan, today: date) -> None:
             )
 
 
-def require_water(rig: Rig, water_c: float | None) -> None:
+def require_water(rig: Rig, plan: Plan, water_c: float | None) -> None:
     low_c, high_c = rig.water.min_start_c, rig.water.max_start_c
     if water_c is None:
         cause = f"{rig.thermometer.name} has no fresh water temperature."
         raise Refused("unfit-to-scan", cause, "Check its sensor, power and cable.")
-    if not low_c <= water_c <= high_c:
+    if plan.purpose == "patient" and not low_c <= water_c <= high_c:
         raise Refused(
             "unfit-to-scan",
             f"The water is at {water_c:.1f} °C by {rig.thermometer.name}, and a scan needs "

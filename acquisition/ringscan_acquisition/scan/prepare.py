@@ -50,10 +50,13 @@ def prepare(station: Station, scan: Scan) -> None:
         thermometer = station.hardware.thermometer
         wait_for(loop, thermometer.do(lambda it: it.temperature_c(), monitor.hear_water))
         scan.water_c = monitor.water_c
-        require_water(rig, scan.water_c)
+        require_water(rig, scan.plan, scan.water_c)
         scan.describe("water", f"{scan.water_c:.1f} °C")
     with check("shutter"):
-        cycle_shutter(station)
+        if rig.shutter.absent:
+            scan.describe("shutter", "there is none")
+        else:
+            cycle_shutter(station)
     with check("lamps"):
         station.lamps.start()
         start_stage_towards(station, scan.sweep.park_mm)
@@ -62,7 +65,10 @@ def prepare(station: Station, scan: Scan) -> None:
             loop.sleep(min(left_s, 1) + 1e-6)
         scan.describe("lamps", "warm")
     with check("lasers"):
-        tests = {laser: fire_test_pulses(station, laser) for laser in scan.schedule.used}
+        testable = [
+            n for n in scan.schedule.used if not (rig.shutter.absent or rig.lasers[n].meter.absent)
+        ]
+        tests = {laser: fire_test_pulses(station, laser) for laser in testable}
         _check_energies(station, scan, tests)
     with check("exposure"):
         while (left_s := station.ledger.hold_s) > 0:
@@ -80,10 +86,12 @@ def _check_energies(station: Station, scan: Scan, tests: dict[int, list[EnergyRe
     lasers = station.rig.lasers
     for n, readings in tests.items():
         for reading in readings:
-            if trouble := energy_trouble(lasers[n], reading, latches=False):
+            if trouble := energy_trouble(
+                lasers[n], reading, latches=False, any_energy=scan.bed_empty
+            ):
                 _explain_excess(station, scan, tests, trouble)
     means = [f"{lasers[n].wavelength_nm} nm: {_mean_mj(station, n, tests):.0f} mJ" for n in tests]
-    scan.describe("lasers", ", ".join(means))
+    scan.describe("lasers", ", ".join(means) or "not tested")
 
 
 def _explain_excess(

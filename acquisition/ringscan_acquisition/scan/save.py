@@ -1,5 +1,6 @@
 """Once the light has been told to end: collect what is left, account for the dose, and save."""
 
+import math
 from functools import partial
 
 from ringscan_acquisition.assemble.assembler import HOLD_S, METER_DELAY_S, Assembler
@@ -15,19 +16,24 @@ from ringscan_acquisition.trouble import Trouble
 from ringscan_drivers.roles import Block
 from ringscan_storage.layout import SkinPulse
 
-DISK_PATIENCE_S = 60.0
+DISK_PATIENCE_S = 30.0
 _LAST_READINGS_S = 0.5
 
 
 def save(station: Station, scan: Scan) -> None:
     station.wait_until_safe()
     ended_s, closed_s = station.expected.q_switches_off_s, station.safety.shutter_closed_s
+    if station.rig.shutter.absent:
+        closed_s = math.inf
     if station.lamps.on and station.safety.confirmed:
         station.lamps.resume()
     _disarm_digitisers(station, scan.assembler)
     pulses: list[SkinPulse] = []
     history = EMPTY
     if assembler := scan.assembler:
+        station.safety.report_out_of_reach()
+        if min(ended_s, closed_s) == math.inf:
+            station.ledger.doubt()
         _collect(station, scan, assembler, min(ended_s, closed_s))
         burst = assembler.burst
         first_pulse_s = burst.latest_s(0) if burst.begun else station.runtime.now_s()
@@ -37,11 +43,11 @@ def save(station: Station, scan: Scan) -> None:
     station.monitor.listener, station.monitor.closely = None, False
 
     # Ten minutes of pulses take a while to assess, so not on this thread.
-    assessed = station.records.run(partial(measured_exposure, station.rig, pulses, history))
-    if (
-        station.loop.despite_trouble_until(lambda: assessed.done, DEADLINE_S)
-        and not assessed.trouble
-    ):
+    assessed = station.calculator.run(partial(measured_exposure, station.rig, pulses, history))
+    station.loop.despite_trouble_until(lambda: assessed.done)
+    if assessed.trouble:
+        station.ledger.doubt()
+    else:
         scan.exposure = assessed.result()
     station.ledger.settle(scan.id, scan.exposure)
     _finish(station, scan, pulses)
@@ -97,6 +103,8 @@ def _finish(station: Station, scan: Scan, pulses: list[SkinPulse]) -> None:
 def _wait_for_disk(station: Station, job: Job[None]) -> Job[None]:
     if not station.loop.despite_trouble_until(lambda: job.done, DISK_PATIENCE_S):
         station.report(stalled_disk())
+        # Giving up would leave the service and the disk with different outcomes.
+        station.loop.despite_trouble_until(lambda: job.done or station.exiting)
     return job
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from ringscan_acquisition.assemble.assembler import Assembler
 from ringscan_acquisition.control.station import Station
+from ringscan_acquisition.equipment import declared_values
 from ringscan_acquisition.phases import Outcome, Phase, advance
 from ringscan_acquisition.plan_check import PlanEstimate, plan_schedule
 from ringscan_acquisition.scan.recorder import Recorder
@@ -24,6 +25,7 @@ class Scan:
     def __init__(self, station: Station, estimate: PlanEstimate, operator: str) -> None:
         self._station = station
         self.plan = estimate.plan
+        self.bed_empty = self.plan.purpose == "alignment"
         self.operator = operator
         self.started_utc = station.runtime.now_utc()
         self.id = f"{self.started_utc:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
@@ -40,6 +42,7 @@ class Scan:
         self.reason: str | None = None
         self.ending: Trouble | None = None
         self.warnings: list[str] = []
+        self._later_kinds: set[tuple[str | None, str]] = set()
         self.water_c: float | None = None
         self.checks = {name: PrepareCheck(name=name, state="waiting") for name in CHECKS}
 
@@ -49,6 +52,9 @@ class Scan:
 
     def hear_trouble(self, trouble: Trouble) -> None:
         self.ending = self.ending or trouble
+        if trouble.latches and trouble.kind not in (self.ending.kind, *self._later_kinds):
+            self._later_kinds.add(trouble.kind)
+            self.warnings.append(f"As it ended: {trouble}")
         if self.assembler:
             self.assembler.lose(trouble.device)
         self.note_halt()
@@ -84,9 +90,10 @@ class Scan:
             "operator": self.operator,
             "started_utc": self.started_utc.isoformat(),
             "sample_rate_hz": rig.sampling.sample_rate_hz,
-            "first_sample_s": rig.sampling.first_sample_us / 1e6,
+            "first_sample_s": (rig.sampling.first_sample_us + rig.sampling.time_offset_us) / 1e6,
             "gain_db": self.plan.gain_db,
             "water_temperature_c": self.water_c,
+            "declared": declared_values(rig, self.plan.wavelengths_nm),
             "devices": {one.name: one.identity for one in self._station.hardware.workers()},
             "software_version": _SOFTWARE_VERSION,
             "reason": self.reason,

@@ -1,0 +1,91 @@
+"""What the instrument tells the API: whole snapshots, and a reply to each request."""
+
+from collections.abc import Callable
+
+from ringscan_acquisition.control.station import Station
+from ringscan_acquisition.equipment import needed_for_patients
+from ringscan_acquisition.messages import HEARTBEAT_S, Refusal, Reply, Update
+from ringscan_acquisition.phases import Phase
+from ringscan_acquisition.refusal import Refused
+from ringscan_acquisition.scan.state import Scan
+from ringscan_acquisition.status import DeviceStatus, RigStatus, Snapshot
+
+_STOP_REPLY_S = 1.0
+
+
+class Publisher:
+    def __init__(self, station: Station, send: Callable[[Update | Reply], None]) -> None:
+        self._station = station
+        self._send = send
+        self._now_s = station.runtime.now_s
+        self._needs = needed_for_patients(station.rig)
+        self.scan: Scan | None = None
+        """The running scan, or else the last one."""
+        self.starting = True
+        self._stops: list[tuple[int, float]] = []
+        self._seq = 0
+        self._published: object = None
+        self._published_s = 0.0
+
+    def reply(self, request_id: int, refused: Refused | None = None) -> None:
+        self.publish()
+        refusal = refused and Refusal(kind=refused.kind, cause=refused.cause, remedy=refused.remedy)
+        self._send(Reply(request_id=request_id, refusal=refusal or None))
+
+    def reply_when_safe(self, request_id: int) -> None:
+        """So that the answer to a stop can say whether the rig is dark."""
+        self._stops.append((request_id, self._now_s() + _STOP_REPLY_S))
+
+    def beat(self) -> None:
+        if self._now_s() - self._published_s >= 0.9 * HEARTBEAT_S:
+            self.publish()
+
+    def publish_changes(self) -> None:
+        if self._published != self._headline():
+            self.publish()
+        while self._stops and (self._station.safety.settled or self._now_s() > self._stops[0][1]):
+            self.reply(self._stops.pop(0)[0])
+
+    def publish(self) -> None:
+        self._seq += 1
+        self._published, self._published_s = self._headline(), self._now_s()
+        scan = self.scan.status() if self.scan else None
+        self._send(Update(snapshot=Snapshot(seq=self._seq, rig=self._rig_status(), scan=scan)))
+
+    def _headline(self) -> object:
+        station, scan = self._station, self.scan
+        return scan, scan and scan.phase, station.latch.fault, station.expected.dark, self.starting
+
+    def _rig_status(self) -> RigStatus:
+        station = self._station
+        rig, monitor, fault = station.rig, station.monitor, station.latch.fault
+        phase = self.scan.phase if self.scan else Phase.DONE
+        busy = self.starting or phase is not Phase.DONE
+        height_known = monitor.stage and monitor.stage.homed and not rig.stage.absent
+        workers = {worker.name: worker for worker in station.hardware.workers()}
+        return RigStatus(
+            name=rig.name,
+            state="fault" if fault else "busy" if busy else "standby",
+            simulated=rig.simulated,
+            fault=fault,
+            starting=self.starting,
+            light_possible=phase in (Phase.COUNTDOWN, Phase.ACQUIRING) or not station.expected.dark,
+            lamps=station.lamps.state,
+            warm_in_s=station.lamps.warm_in_s,
+            shutter_open=None if rig.shutter.absent else monitor.shutter_open,
+            open_interlocks=monitor.open_interlocks(),
+            water_temperature_c=None if rig.thermometer.absent else monitor.water_c,
+            z_mm=monitor.stage.z_mm if monitor.stage and height_known else None,
+            free_disk_bytes=station.free_bytes,
+            devices={
+                device.name: DeviceStatus(
+                    role=role,
+                    driver=device.driver,
+                    connected=workers[device.name].connected,
+                    identity=workers[device.name].identity,
+                    problem=monitor.problems.get(device.name),
+                )
+                for _, role, device in rig.devices()
+            },
+            needed_for_patients=self._needs,
+        )
