@@ -18,7 +18,13 @@ from scipy import fft
 from threadpoolctl import threadpool_limits
 
 from ringscan_simulators import phantom
-from ringscan_simulators.settings import HOME_Z_MM, TRAVEL_MM, BenchSettings, PointTarget
+from ringscan_simulators.settings import (
+    HOME_Z_MM,
+    TRAVEL_MM,
+    BenchSettings,
+    HiddenErrors,
+    PointTarget,
+)
 
 Floats = NDArray[np.float32]
 
@@ -57,21 +63,24 @@ class Scene:
     first_sample_s: float
     water_mm_s: float
     tissue_mm_s: float
+    hidden: HiddenErrors
 
     @staticmethod
     def of(settings: BenchSettings) -> "Scene":
+        water_m_s = settings.water_speed_m_s or water_speed_m_s(settings.water_c)
         return Scene(
             settings.phantom,
             settings.phantom_seed,
             settings.elements,
-            settings.ring_diameter_mm / 2,
+            settings.ring_diameter_mm / 2 + settings.hidden.radius_mm,
             settings.element_height_mm,
             settings.centre_frequency_hz,
             settings.samples,
             settings.sample_rate_hz,
-            settings.first_sample_us / 1e6,
-            1000 * (settings.water_speed_m_s or water_speed_m_s(settings.water_c)),
-            1000 * settings.tissue_speed_m_s,
+            settings.first_sample_us / 1e6 + settings.hidden.time_offset_us / 1e6,
+            1000 * water_m_s,
+            1000 * (water_m_s if settings.open_water else settings.tissue_speed_m_s),
+            settings.hidden,
         )
 
     @property
@@ -81,9 +90,14 @@ class Scene:
 
     @cached_property
     def element_xy_mm(self) -> NDArray[np.complex128]:
-        """As x + iy."""
-        angle = math.tau * np.arange(self.elements) / self.elements
-        return np.asarray(self.ring_radius_mm * np.exp(1j * angle), np.complex128)
+        """Where the element on each channel truly is, as x + iy."""
+        hidden = self.hidden
+        turns = np.array(hidden.elements or range(self.elements)) / self.elements
+        angle = math.radians(hidden.first_element_deg) + math.tau * (
+            -turns if hidden.mirrored else turns
+        )
+        radius_mm = self.ring_radius_mm + hidden.oval_mm * np.cos(2 * angle)
+        return np.asarray(radius_mm * np.exp(1j * angle), np.complex128)
 
 
 @dataclass(frozen=True)

@@ -71,10 +71,15 @@ class Frame:
 
     def _record(self, capture: Capture) -> NDArray[np.int16]:
         settings, shot = self._settings, self._shot
+        first_sample_s = capture.first_sample_s + settings.hidden.time_offset_us / 1e6
+        capture = capture._replace(first_sample_s=first_sample_s)
+        if settings.open_water:
+            shot = shot._replace(strain=0.0)
         gain = 10 ** ((capture.gain_db - _REFERENCE_GAIN_DB) / 20)
         loudness = gain * shot.energy_mj / _REFERENCE_ENERGY_MJ
         heard = responses(Scene.of(settings)) if shot.energy_mj else None
-        skin = _skin(heard.scene, shot, capture) if heard and settings.skin_counts else None
+        has_skin = settings.skin_counts and not settings.open_water
+        skin = _skin(heard.scene, shot, capture) if heard and has_skin else None
         noise_bank, offsets = _noise_bank(), _offsets(settings.seed, settings.elements)
         choose = random.Random(self._noise_seed).randrange
 

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 BEAM_DIAMETER_MM = 100.0
 BEAM_AREA_CM2 = math.pi * (BEAM_DIAMETER_MM / 20) ** 2
@@ -24,6 +24,26 @@ class PointTarget(_Frozen):
 
 
 PointTargets = Annotated[tuple[PointTarget, ...], Field(min_length=1, max_length=64)]
+BEADS = (
+    PointTarget(x_mm=50, y_mm=0, z_mm=0),
+    PointTarget(x_mm=0, y_mm=40, z_mm=20),
+    PointTarget(x_mm=-40, y_mm=-40, z_mm=40),
+)
+"""A calibration phantom. At each of their heights the ring hears little of the other two."""
+
+
+class HiddenErrors(_Frozen):
+    """How the true ring differs from the rig file that the bench writes."""
+
+    radius_mm: float = Field(0, ge=-10, le=10)
+    oval_mm: float = Field(0, ge=-2, le=2)
+    """The ring is this much wider along x, and narrower along y."""
+    time_offset_us: float = Field(0, ge=-20, le=20)
+    """Every unit takes its first sample this much later than it was told to."""
+    first_element_deg: float = 0
+    mirrored: bool = False
+    elements: tuple[int, ...] | None = None
+    """The element on each channel, unit after unit."""
 
 
 class BenchSettings(_Frozen):
@@ -53,6 +73,8 @@ class BenchSettings(_Frozen):
 
     phantom: Literal["vessels"] | PointTargets = "vessels"
     phantom_seed: int = Field(0, ge=0)
+    open_water: bool = False
+    """The phantom has no body around it: no skin, no tissue and no breathing."""
     skin_counts: float = Field(250, ge=0)
     """Height of the skin's pulse, at 1600 mJ and 40 dB."""
     breathing_strain: float = Field(0.006, ge=0, le=0.05)
@@ -60,6 +82,7 @@ class BenchSettings(_Frozen):
     water_speed_m_s: float | None = Field(None, ge=1300, le=1700)
     """Without it, the speed follows from `water_c`."""
     tissue_speed_m_s: float = Field(1470, ge=1300, le=1700)
+    hidden: HiddenErrors = HiddenErrors()
 
     # Behaviour that no public document settles.
     disabled_timer_counts: bool = False
@@ -102,6 +125,27 @@ class BenchSettings(_Frozen):
             "countdown_s": 2,
         }
         return cls.model_validate(small | overrides)
+
+    def uncalibrated(self) -> Self:
+        """This bench on its first day: beads in water, and a rig file that is wrong."""
+        channels = list(range(self.elements))
+        plug = max(self.channels_per_unit // 2, 1)
+        channels[plug : 2 * plug] = reversed(channels[plug : 2 * plug])
+        hidden = HiddenErrors(
+            radius_mm=0.3,
+            time_offset_us=1,
+            first_element_deg=90,
+            mirrored=True,
+            elements=tuple(channels),
+        )
+        changes = {"phantom": BEADS, "open_water": True, "hidden": hidden, "meter_gain": 0.9}
+        return self.model_copy(update=changes)
+
+    @model_validator(mode="after")
+    def _each_element_has_a_channel(self) -> Self:
+        if self.hidden.elements and sorted(self.hidden.elements) != list(range(self.elements)):
+            raise ValueError(f"hidden.elements must hold each of 0 to {self.elements - 1} once")
+        return self
 
     @property
     def elements(self) -> int:
