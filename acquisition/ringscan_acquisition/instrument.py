@@ -31,6 +31,7 @@ from ringscan_acquisition.sequencer import Sequencer
 from ringscan_acquisition.wiring import make_drivers
 from ringscan_drivers.ports import open_link
 from ringscan_drivers.runtime import RealRuntime
+from ringscan_drivers.wire_log import WireLog
 
 _MAX_UNSENT = 200
 _LONGEST_TICK_S = 0.25
@@ -123,7 +124,8 @@ def main() -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(inbox, "terminated", True))
         runtime, state_dir = RealRuntime(), Path(order.state_dir)
         lock = take_the_rig(state_dir)
-        drivers = make_drivers(order.rig, open_link, runtime)
+        wire_log = WireLog(state_dir / "wire", [device for *_, device in order.rig.devices()])
+        drivers = make_drivers(order.rig, wire_log.around(open_link), runtime)
         folder = DataFolder(Path(order.data_dir))
         sequencer = Sequencer(order.rig, drivers, runtime, state_dir, folder, outbox.send)
         inbox.feed(sequencer)
@@ -133,6 +135,7 @@ def main() -> None:
         with background_log(handler):
             sequencer.run(order.crash)
         outbox.flush()
+        wire_log.close()
         lock.release(force=True)
     # Not sys.exit, as threads are still blocked on pipes and ports.
     os._exit(API_SILENT_STATUS if inbox.fell_silent else 0)
