@@ -1,13 +1,30 @@
-"""The routes that need no token."""
+"""The routes that need no token: the health check, and the console's own files."""
 
-from fastapi import APIRouter
-from fastapi.responses import PlainTextResponse
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import FileResponse
 
 from ringscan_api.documents import Health
 from ringscan_api.problems import ProblemError, documented
 from ringscan_api.routes.parameters import TheService
 
 router = APIRouter(tags=["service"])
+
+_CONSOLE = Path(__file__).parents[1] / "console"
+# Not from `mimetypes`: the Windows registry often calls .js plain text, which no browser runs.
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_ASSETS = {
+    path.relative_to(_CONSOLE).as_posix(): path
+    for path in _CONSOLE.rglob("*")
+    if path.suffix in _MEDIA_TYPES
+}
+# Pictures need the token, so they arrive as blobs. Trusted types make the browser itself refuse
+# to parse any string as HTML.
+_PAGE_POLICY = (
+    "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+)
 
 
 @router.get("/health", responses=documented("starting"))
@@ -19,8 +36,23 @@ async def health(service: TheService) -> Health:
 
 
 @router.get("/", include_in_schema=False)
-async def home() -> PlainTextResponse:
-    return PlainTextResponse(
-        "ringscan is running. For research use only.\n\n"
-        "Run `ringscan status` in a terminal, or read /openapi.json for the API.\n"
+async def console() -> FileResponse:
+    return _page("index.html")
+
+
+@router.get("/patient", include_in_schema=False)
+async def patient_display() -> FileResponse:
+    return _page("patient.html")
+
+
+@router.get("/console/{name:path}", include_in_schema=False)
+async def console_asset(name: str) -> FileResponse:
+    if name not in _ASSETS:
+        raise HTTPException(404)
+    return FileResponse(_ASSETS[name], media_type=_MEDIA_TYPES[_ASSETS[name].suffix])
+
+
+def _page(name: str) -> FileResponse:
+    return FileResponse(
+        _CONSOLE / name, media_type="text/html", headers={"content-security-policy": _PAGE_POLICY}
     )

@@ -1,0 +1,54 @@
+// What the whole page knows. Views watch the parts that they draw.
+
+export const state = {
+  me: null,
+  setup: null,
+  /** "connecting", "live" or "lost". */
+  link: "connecting",
+  /** Null unless the link is live, so that no view can draw a stale "safe". */
+  rig: null,
+  /** The running scan, or else the last. It outlives the link, so that it can still be aborted. */
+  scan: null,
+  heardAtMs: 0,
+  simulated: false,
+  route: null,
+  draft: null,
+  /** The scans of the visit in hand, once they have loaded. */
+  taken: null,
+  rehearsal: null,
+  cue: { step: "rest" },
+  /** "on", "off", or "asleep" until the first press, before which a browser plays nothing. */
+  sound: "asleep",
+  notice: null,
+};
+
+const watchers = new Set();
+
+export function update(changes) {
+  Object.assign(state, changes);
+  // Not a copy: a view that one watcher closes must not be drawn by the next.
+  for (const watcher of watchers) watcher();
+}
+
+/** Calls `draw(select())` now, and again whenever that value changes. */
+export function watch(select, draw, signal) {
+  const offer = onChange(draw);
+  const watcher = () => offer(select());
+  watchers.add(watcher);
+  signal?.addEventListener("abort", () => watchers.delete(watcher));
+  watcher();
+}
+
+/** A function that calls `draw` only when its argument differs from the last time. */
+export function onChange(draw) {
+  let drawn = null;
+  return (value) => {
+    const key = JSON.stringify([value]);
+    if (key === drawn) return;
+    drawn = key;
+    draw(value);
+  };
+}
+
+export const scanIsRunning = () => Boolean(state.scan) && state.scan.phase !== "done";
+export const mayOperate = () => state.me.role === "operator";

@@ -1,0 +1,106 @@
+// The exposure record of one scan. Printing this page prints the record alone.
+
+import { el } from "../core/dom.js";
+import { breastName, capital, heights, percent, planSummary } from "../core/format.js";
+import { scanIsRunning, watch } from "../core/state.js";
+import { button } from "../core/widgets.js";
+import { describeCorrection } from "./history.js";
+
+const BEAM_COLUMNS = {
+  Laser: (beam) => `${beam.wavelength_nm} nm`,
+  Pulses: (beam) => String(beam.pulses),
+  "Peak fluence": (beam) => `${beam.fluence_mj_cm2.toFixed(2)} mJ/cm²`,
+  Beam: (beam) => `${beam.beam_diameter_mm} mm`,
+  "Peak to mean": (beam) => String(beam.peak_to_mean),
+  Meter: (beam) => `± ${Number((100 * beam.meter_uncertainty).toFixed(1))} %`,
+  Calibrated: (beam) => beam.calibrated_on,
+};
+
+export function recordPanel({ scan, corrections }, signal) {
+  const printing = button("plain", "print", "Print", () => print());
+  // The browser's print dialog covers Stop and freezes the page.
+  watch(scanIsRunning, (running) => (printing.disabled = running), signal);
+  const { plan, exposure } = scan;
+  return el(
+    "article.record",
+    { tabindex: 0, "aria-label": "Exposure record" },
+    scan.simulated && el("p.stamp", "SIMULATED: no real laser and no real patient"),
+    el("div.card-head", el("h2", "Exposure record"), printing),
+    facts({
+      Subject: el("bdi", plan.subject),
+      Side: breastName(plan.side),
+      Visit: el("bdi", plan.visit),
+      Position: el("bdi", plan.position),
+      Scan: scan.id,
+      Time: new Date(scan.started_utc).toLocaleString("en-GB", {
+        dateStyle: "medium",
+        timeStyle: "long",
+      }),
+      Operator: scan.operator,
+      Plan: `${planSummary(plan)} · ${heights(plan)}`,
+      Outcome: capital(scan.outcome ?? "still running"),
+      Frames: `${scan.frames} of ${scan.frames_planned}`,
+    }),
+    [scan.reason, ...scan.warnings].map((text) => text && el("p", text)),
+    exposure ? light(exposure) : el("p", "No exposure was recorded for this scan."),
+    corrections.length > 0 && [
+      el("h3", "Corrections"),
+      corrections.map((one) =>
+        el(
+          "p",
+          describeCorrection(one),
+          ` By ${one.author}, ${one.time_utc.slice(0, 10)}: `,
+          el("bdi", one.reason),
+        ),
+      ),
+    ],
+    el("p.signature", el("span", "Checked by"), el("span", "Date")),
+    el(
+      "small",
+      "Limits are the ANSI Z136.1 skin limits, as ringscan computes them. For research use only: ringscan is not certified, and is not a safety device.",
+    ),
+  );
+}
+
+function light(exposure) {
+  const measured = exposure.basis === "measured";
+  return [
+    el("h3", measured ? "Skin exposure, as measured" : "Skin exposure as planned, NOT as measured"),
+    facts({
+      [measured ? "As read" : "Expected"]: `${percent(exposure.worst_ratio)} of the limit`,
+      "At most": el(
+        "strong",
+        `${percent(exposure.upper_ratio)} of the limit`,
+        exposure.upper_ratio > 1 && ": OVER THE LIMIT",
+      ),
+      "Worst window": `${Number(exposure.window_s.toPrecision(3))} s`,
+      Pulses: `${exposure.pulses}, of which ${exposure.unmeasured_pulses} had no reading`,
+    }),
+    el("p", exposure.summary),
+    el(
+      "table",
+      el(
+        "thead",
+        el(
+          "tr",
+          Object.keys(BEAM_COLUMNS).map((name) => el("th", name)),
+        ),
+      ),
+      el(
+        "tbody",
+        exposure.beams.map((beam) =>
+          el(
+            "tr",
+            Object.values(BEAM_COLUMNS).map((read) => el("td", read(beam))),
+          ),
+        ),
+      ),
+    ),
+  ];
+}
+
+const facts = (all) =>
+  el(
+    "dl",
+    Object.entries(all).map(([name, value]) => [el("dt", name), el("dd", value)]),
+  );

@@ -1,0 +1,68 @@
+// The visit in hand. It survives a reload, and follows a scan that any console prepares.
+
+import { state, update, watch } from "../core/state.js";
+
+const KEY = "ringscan.draft";
+/** A console that opens later than this after a scan may be for the next patient. */
+const RECENT_MS = 10 * 60_000;
+
+export const protocol = () =>
+  state.setup.protocols.find(({ name }) => name === state.draft.protocol);
+
+export function edit(changes) {
+  const draft = { ...state.draft, ...changes };
+  sessionStorage.setItem(KEY, JSON.stringify(draft));
+  update({ draft });
+}
+
+export function chooseProtocol({ name, plan, positions }) {
+  const { position } = state.draft ?? {};
+  edit({
+    protocol: name,
+    duration_s: plan.duration_s,
+    position: positions.includes(position) ? position : (positions[0] ?? position ?? "centre"),
+  });
+}
+
+export function startAfresh() {
+  edit({ subject: "", visit: "1", side: "", position: undefined, showScan: false });
+  chooseProtocol(state.setup.protocols[0]);
+}
+
+/** `side` is "left", "right" or "phantom". */
+export function draftPlan() {
+  const { subject, visit, side, position, duration_s } = state.draft;
+  const who = side === "phantom" ? { purpose: "phantom" } : { side };
+  return { ...protocol().plan, subject, visit, position, duration_s, ...who };
+}
+
+/** Whether a scan is of a protocol. A shorter breath-hold is still the same protocol. */
+export function isOf({ plan: wanted }, plan) {
+  const same = (key) => wanted[key] == null || String(wanted[key]) === String(plan[key]);
+  return Object.keys(wanted).every((key) => key === "duration_s" || same(key));
+}
+
+export function keepDraft() {
+  update({ draft: JSON.parse(sessionStorage.getItem(KEY)) });
+  if (!state.draft) startAfresh();
+  watch(
+    () => state.setup,
+    () => protocol() || chooseProtocol(state.setup.protocols[0]),
+  );
+  watch(
+    () => [state.scan?.id, state.scan?.plan],
+    () => state.scan && follow(state.scan),
+  );
+}
+
+function follow({ id, plan, phase, started_utc }) {
+  const isNew = id !== state.draft.scanId;
+  const current = phase !== "done" || Date.now() - Date.parse(started_utc) < RECENT_MS;
+  if (isNew ? !current : !state.draft.showScan) return edit({ scanId: id, showScan: false });
+  const { subject, visit, side, position, duration_s } = plan;
+  const match = [protocol(), ...state.setup.protocols].find((one) => isOf(one, plan));
+  edit({
+    ...{ scanId: id, showScan: true, subject, visit, side: side ?? "phantom", position },
+    ...(match && { protocol: match.name, duration_s }),
+  });
+}

@@ -1,0 +1,89 @@
+// One screen for the whole visit. Which step it shows follows from the service's snapshot.
+
+import { el, fill } from "../core/dom.js";
+import { icon } from "../core/icons.js";
+import { scanIsRunning, state, watch } from "../core/state.js";
+import { newestOnly } from "../core/tasks.js";
+import { busy, identity } from "../core/widgets.js";
+import { checklist } from "./checklist.js";
+import { planView } from "./plan.js";
+import { prepareView } from "./prepare.js";
+import { resultView } from "./result.js";
+import { rehearsalView, scanningView } from "./scanning.js";
+import { keepTaken } from "./taken.js";
+
+const STEPS = ["Plan", "Prepare", "Scan", "Result"];
+const VIEWS = {
+  connecting: { step: null, draw: () => el("div.placeholder", busy("Connecting…")) },
+  plan: { step: "Plan", draw: planView },
+  rehearsal: { step: "Plan", draw: rehearsalView },
+  prepare: { step: "Prepare", draw: prepareView, ofScan: true },
+  scanning: { step: "Scan", draw: scanningView, ofScan: true },
+  result: { step: "Result", draw: resultView, ofScan: true },
+  unknown: { step: null, draw: unknownView, ofScan: true },
+};
+
+function viewName() {
+  const { link, scan, cue, draft, rehearsal } = state;
+  if (link === "connecting") return "connecting";
+  if (scanIsRunning()) {
+    if (link === "lost") return "unknown";
+    if (scan.phase === "preparing" || scan.phase === "ready") return "prepare";
+    if (scan.phase !== "saving") return "scanning";
+  }
+  if (rehearsal || cue.rehearsal) return "rehearsal";
+  if (!scan || !(draft.showScan || scanIsRunning())) return "plan";
+  // Also while the cue has yet to hear that the hold is over.
+  return cue.step === "rest" ? "result" : "scanning";
+}
+
+export function visitPage(signal) {
+  keepTaken(signal);
+  const title = el("h1", { tabindex: -1 });
+  const steps = el("ol.steps", { "aria-label": "Steps" });
+  const body = el("div.stage-slot");
+  const leave = newestOnly(signal);
+  watch(
+    () => VIEWS[viewName()].ofScan && state.scan.plan,
+    (plan) => fill(title, plan ? identity(plan) : "Plan the scan"),
+    signal,
+  );
+  watch(
+    () => [viewName(), VIEWS[viewName()].ofScan && state.scan.id],
+    ([name]) => {
+      const inside =
+        body.contains(document.activeElement) ||
+        document.activeElement.matches("body, [tabindex='-1']");
+      body.dataset.view = name;
+      fill(steps, stepsUpTo(VIEWS[name].step));
+      fill(body, VIEWS[name].draw(leave()));
+      if (inside) (body.querySelector("[data-first]") ?? title).focus();
+    },
+    signal,
+  );
+  return el(
+    "div.visit",
+    el("div.card.stage", el("div.stage-head", title, steps), body),
+    checklist(signal),
+  );
+}
+
+function stepsUpTo(current) {
+  return STEPS.map((step, n) =>
+    el(
+      "li",
+      { "aria-current": step === current && "step" },
+      el("span", n < STEPS.indexOf(current) ? icon("tick") : String(n + 1)),
+      step,
+    ),
+  );
+}
+
+function unknownView() {
+  return el(
+    "div.placeholder.unknown",
+    icon("unknown"),
+    el("h2", "Let her breathe"),
+    el("p", "The state of this scan is not known. It shows here again once the service answers."),
+  );
+}

@@ -1,0 +1,121 @@
+// The prepare checks as they tick off, and then Start.
+
+import { el, fill, setText } from "../core/dom.js";
+import { breastName, capital, seconds } from "../core/format.js";
+import { icon } from "../core/icons.js";
+import { mayOperate, state, watch } from "../core/state.js";
+import { newestOnly } from "../core/tasks.js";
+import { bar, button, exposureGauge } from "../core/widgets.js";
+import { abort } from "../shell/commands.js";
+import { startButton } from "./start-button.js";
+
+const NAMES = {
+  disk: "Room on the disk",
+  interlocks: "Interlocks closed",
+  water: "Water temperature",
+  shutter: "Shutter opens and closes",
+  lamps: "Lamps warm",
+  lasers: "Test pulses",
+  exposure: "Skin exposure",
+  stage: "Ring in position",
+  armed: "Digitisers armed",
+};
+const SHAPES = { waiting: "waiting", running: "running", passed: "good", failed: "failed" };
+
+export function checksList(checks) {
+  return el(
+    "ol.checks",
+    { "aria-label": "Prepare checks" },
+    checks.map(({ name, state: progress, detail }) =>
+      el(
+        `li.${progress}`,
+        icon(SHAPES[progress]),
+        el("span", NAMES[name] ?? capital(name), el("span.unseen", `: ${progress}`)),
+        progress === "failed" ? el("strong", "Failed") : el("small", detail),
+      ),
+    ),
+  );
+}
+
+export function prepareView(signal) {
+  const checks = el("div");
+  const launch = el("div.launch");
+  const leave = newestOnly(signal);
+  watch(
+    () => state.scan.prepare_checks,
+    (all) => fill(checks, checksList(all)),
+    signal,
+  );
+  watch(
+    () => state.scan.phase === "ready",
+    (ready) => fill(launch, ready ? readyPanel(leave()) : waitingPanel(leave())),
+    signal,
+  );
+  return el(
+    "div.stage-view",
+    el("div.stage-body.prepare", checks, launch),
+    el(
+      "div.actions",
+      mayOperate() && button("plain", "back", "Cancel this scan", abort),
+      el("p.muted", "She can breathe normally until the countdown."),
+    ),
+  );
+}
+
+function waitingPanel(signal) {
+  const progress = el("div");
+  watch(
+    () => state.scan.prepare_checks.map((check) => check.state === "passed"),
+    (passed) => {
+      const count = passed.filter(Boolean).length;
+      fill(
+        progress,
+        bar(count / (passed.length || 1)),
+        el("p.muted", `${count} of ${passed.length} checks passed`),
+      );
+    },
+    signal,
+  );
+  return [el("h2", "Preparing…"), progress];
+}
+
+function readyPanel(signal) {
+  const { id, plan, exposure } = state.scan;
+  const expiry = el("p.muted");
+  watch(
+    () => Math.ceil(state.scan.ready_expires_in_s),
+    (leftS) => setText(expiry, `Ready for another ${leftS} s. After Start, Escape aborts.`),
+    signal,
+  );
+  const start = mayOperate() && startButton(signal);
+  if (start) {
+    start.setAttribute("aria-describedby", "whom");
+    watch(
+      () => state.draft.preparedId === id,
+      (own) =>
+        own && queueMicrotask(() => document.activeElement.closest("header") || start.focus()),
+      signal,
+    );
+  }
+  const cue = plan.kind === "volume" ? "She holds her breath" : "She breathes normally";
+  return [
+    el("h2", "Ready"),
+    el(
+      "div.confirm",
+      el(
+        "p",
+        { id: "whom" },
+        el("bdi", plan.subject),
+        el("strong", breastName(plan.side)),
+        el("bdi.muted", plan.position),
+      ),
+      start,
+    ),
+    el(
+      "p",
+      `Check the subject, the side and everyone's goggles. ${cue} for ${seconds(plan.duration_s)}.`,
+    ),
+    exposure && exposureGauge("Skin exposure, at most", exposure.upper_ratio),
+    expiry,
+  ];
+}

@@ -1,0 +1,121 @@
+// The projection, the verdict, and one press for what comes next.
+
+import { get, scanPath } from "../core/api.js";
+import { el, fill, refill } from "../core/dom.js";
+import { otherSide } from "../core/format.js";
+import { picture } from "../core/picture.js";
+import { href } from "../core/router.js";
+import { mayOperate, state, watch } from "../core/state.js";
+import { attempt, newestOnly } from "../core/tasks.js";
+import { button, callout, exposureGauge, problemCallout } from "../core/widgets.js";
+import { showFirstPicture } from "../review/pictures.js";
+import { findings, isChecking, verdictBox, verdictOf } from "../review/verdict.js";
+import { edit, startAfresh } from "./draft.js";
+import { checksList } from "./prepare.js";
+import { prepareScan } from "./prepare-scan.js";
+import { whatIsNext } from "./taken.js";
+
+export function resultView(signal) {
+  const view = picture();
+  const [left, headline, found, exposure] = [
+    el("div.result-picture"),
+    el("div", { role: "status" }),
+    el("div"),
+    el("div.stack"),
+  ];
+  const next = newestOnly(signal);
+  watch(
+    () => verdictOf(state.scan),
+    (verdict) => fill(headline, verdictBox(verdict)),
+    signal,
+  );
+  watch(
+    () => [state.scan.phase, state.scan.exposure, state.scan.warnings],
+    () => fill(exposure, measuredExposure(state.scan)),
+    signal,
+  );
+  watch(
+    () => {
+      const { phase, plan, quick_look, reconstruction } = state.scan;
+      return [phase, plan, quick_look.state, reconstruction.state === "done"];
+    },
+    () => {
+      const own = next();
+      const { id, phase, frames, prepare_checks } = state.scan;
+      const unlit = phase === "done" && !frames;
+      const failedCheck = unlit && prepare_checks.some((check) => check.state === "failed");
+      fill(left, failedCheck ? checksList(prepare_checks) : view.node);
+      if (unlit) return view.say("No frames were taken.");
+      if (isChecking(state.scan)) return view.say("Drawing the projection…");
+      attempt(
+        async () => {
+          const review = await get(scanPath(id, "/review"), {}, own);
+          fill(found, findings(review.checks));
+          await showFirstPicture(view, review, own);
+        },
+        (problem) => view.say(problemCallout(problem)),
+      );
+    },
+    signal,
+  );
+  const open = el("a.link", { href: href("scan", state.scan.id) }, "Slices, notes and corrections");
+  return el(
+    "div.stage-view",
+    el("div.stage-body.result", left, el("div.stack.scrolls", headline, found, exposure, open)),
+    actions(signal),
+  );
+}
+
+function measuredExposure({ exposure, warnings }) {
+  return [
+    warnings.map((text) => callout("warning", text)),
+    exposure?.basis === "measured" &&
+      exposure.pulses > 0 &&
+      exposureGauge("Skin exposure, at most", exposure.upper_ratio),
+  ];
+}
+
+function actions(signal) {
+  const node = el("div.actions");
+  watch(
+    () => {
+      const { plan, phase, verdict } = state.scan;
+      const able = mayOperate() && state.rig?.state === "standby";
+      const settled = !isChecking(state.scan);
+      return {
+        plan,
+        done: phase === "done",
+        able,
+        settled,
+        good: verdict === "good",
+        next: whatIsNext(plan),
+      };
+    },
+    (shown) => {
+      const untouched = document.activeElement.matches("body, [tabindex='-1']");
+      refill(node, shown.done && buttons(shown));
+      const own = state.draft.preparedId === state.scan.id;
+      if (own && untouched) queueMicrotask(() => node.querySelector(".primary")?.focus());
+    },
+    signal,
+  );
+  return node;
+}
+
+function buttons({ plan, able, settled, good, next: { sameBreast, otherBreast, extra } }) {
+  const again = (shape, text, changes) => [shape, text, () => prepareScan({ ...plan, ...changes })];
+  const onward = [
+    sameBreast && again("next", `Next: ${sameBreast.position}`, sameBreast),
+    otherBreast && again("swap", `Other breast: ${otherSide(plan.side)}`, otherBreast),
+  ].filter(Boolean);
+  const repeat = again("repeat", "Repeat", {});
+  const change = [null, "Change plan", () => edit({ showScan: false })];
+  const finish = ["tick", "Finish visit", startAfresh];
+  const advised = !good ? repeat : (onward[0] ?? finish);
+  const more = extra ? [again("plus", `Add ${extra.position}`, extra)] : [];
+  const others = [...onward, ...more, repeat, change, finish].filter((one) => one !== advised);
+  const offered = able ? [advised, ...others] : [change, finish];
+  return offered.map((one) =>
+    button(able && settled && one === advised ? "primary" : "plain", ...one),
+  );
+}

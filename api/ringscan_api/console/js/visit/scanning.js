@@ -1,0 +1,117 @@
+// From the countdown to "breathe": the cue, the live cross-section and the readings.
+
+import { scanPath } from "../core/api.js";
+import { el, fill, setText } from "../core/dom.js";
+import { heights } from "../core/format.js";
+import { picture } from "../core/picture.js";
+import { mayOperate, scanIsRunning, state, update, watch } from "../core/state.js";
+import { attempt, pause } from "../core/tasks.js";
+import { button, callout, exposureGauge, figure } from "../core/widgets.js";
+import { dial } from "../cue/dial.js";
+import { abort } from "../shell/commands.js";
+
+export function scanningView(signal) {
+  const readings = el("div.figures.readings");
+  const warnings = el("div", { role: "status" });
+  const action = el("div");
+  watch(
+    () => [state.scan, state.rig?.z_mm],
+    ([scan, zMm]) => fill(readings, draw(scan, zMm)),
+    signal,
+  );
+  watch(
+    () => state.scan.warnings,
+    (all) =>
+      fill(
+        warnings,
+        all.map((text) => callout("warning", text)),
+      ),
+    signal,
+  );
+  watch(
+    () => mayOperate() && ["countdown", "acquiring"].includes(state.scan.phase),
+    (offered) => fill(action, offered && escapeButton("Abort", abort)),
+    signal,
+  );
+  return el(
+    "div.stage-view",
+    el("div.stage-body.scanning", cuePanel(signal), livePicture(signal)),
+    warnings,
+    el("div.actions", readings, action),
+  );
+}
+
+export function rehearsalView(signal) {
+  return el(
+    "div.stage-view",
+    el("div.stage-body.rehearsal", cuePanel(signal)),
+    el(
+      "div.actions",
+      el(
+        "p",
+        el("strong", "Rehearsal."),
+        " No light is fired, nothing moves and nothing is recorded.",
+      ),
+      escapeButton("End rehearsal", () => update({ rehearsal: null })),
+    ),
+  );
+}
+
+function escapeButton(text, onclick) {
+  const node = button("plain", null, text, onclick, { "aria-keyshortcuts": "Escape" });
+  node.classList.add("large");
+  node.append(el("kbd", { "aria-hidden": "true" }, "Esc"));
+  return node;
+}
+
+function cuePanel(signal) {
+  const cue = dial();
+  const caption = el("p.cue-caption");
+  watch(() => state.cue, cue.show, signal);
+  watch(
+    () => captionFor(state.cue),
+    (text) => setText(caption, text),
+    signal,
+  );
+  return el("div.cue", cue.node, caption);
+}
+
+function captionFor({ step, counting, rehearsal }) {
+  if (rehearsal) return "Rehearsal, with no light";
+  if (counting) return "Light follows the countdown";
+  if (step !== "breathe") return "Scanning";
+  return state.rig?.light_possible === false ? "The light is off" : "Ending the light…";
+}
+
+function livePicture(signal) {
+  const view = picture();
+  const path = scanPath(state.scan.id, "/preview");
+  let after = null;
+  async function follow() {
+    while (scanIsRunning()) {
+      await attempt(
+        async () => {
+          const headers = await view.load("Live cross-section", path, { after }, signal);
+          after = headers?.get("ringscan-frame") ?? after;
+        },
+        ({ cause }) => view.say(`No live picture. ${cause} The scan does not depend on it.`),
+      );
+      await pause(40, signal);
+    }
+  }
+  view.say("The live cross-section appears with the first pulse.");
+  attempt(follow);
+  return view.node;
+}
+
+function draw({ plan, frames, frames_planned, energy_mj, live_ratio, exposure }, zMm) {
+  const measured = live_ratio ?? (exposure?.basis === "measured" ? exposure.upper_ratio : 0);
+  return [
+    figure("Ring", zMm == null ? "–" : `${zMm.toFixed(1)} mm`, heights(plan)),
+    figure("Frames", String(frames), `of ${frames_planned}`),
+    plan.wavelengths_nm.map((nm) =>
+      figure(`${nm} nm`, nm in energy_mj ? `${energy_mj[nm].toFixed(0)} mJ` : "–", "per pulse"),
+    ),
+    exposureGauge("Exposure so far", measured),
+  ];
+}
