@@ -9,11 +9,14 @@ from typing import Literal, Protocol
 class Port:
     """Where a device is, and how to open it."""
 
-    transport: Literal["serial", "visa", "tcp"]
+    transport: Literal["serial", "visa", "tcp", "process"]
     address: str
     baud: int = 9600
     data_bits: Literal[7, 8] = 8
-    parity: Literal["none", "odd"] = "none"
+    parity: Literal["none", "odd", "even"] = "none"
+    stop_bits: Literal[1, 2] = 1
+    command: tuple[str, ...] = ()
+    """Of the process that holds the device."""
 
 
 class Link(Protocol):

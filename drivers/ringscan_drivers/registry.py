@@ -3,9 +3,11 @@
 Making a driver opens nothing. It raises ValueError for settings that the driver cannot use.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ringscan_drivers import roles
+from ringscan_drivers.devices.absent import ManualStage, NoMeter, NoShutter, NoThermometer
 from ringscan_drivers.devices.energymax import EnergyMaxMeter
 from ringscan_drivers.devices.lakeshore import LakeShore224Thermometer
 from ringscan_drivers.devices.quantel import QuantelLaser
@@ -15,6 +17,7 @@ from ringscan_drivers.devices.stream_digitiser import StreamDigitiser
 from ringscan_drivers.devices.triggered_laser import TriggeredLaser
 from ringscan_drivers.devices.zaber import ZaberStage
 from ringscan_drivers.links import LinkOpener
+from ringscan_drivers.plug_ins import DriverTable
 from ringscan_drivers.runtime import Runtime
 from ringscan_drivers.settings import (
     DeviceSettings,
@@ -23,32 +26,87 @@ from ringscan_drivers.settings import (
     PulseGeneratorSettings,
     ShutterSettings,
     StageSettings,
+    Table,
     ThermometerSettings,
 )
+from ringscan_drivers.sonixdaq.driver import SonixDaq
 
-LASERS: Mapping[str, Callable[[LaserSettings, LinkOpener, Runtime], roles.Laser]] = {
-    "quantel": QuantelLaser,
-    "triggered": lambda settings, *_: TriggeredLaser(settings),
-}
-STAGES: Mapping[str, Callable[[StageSettings, LinkOpener, Runtime], roles.Stage]] = {
-    "zaber": ZaberStage
-}
-PULSE_GENERATORS: Mapping[
-    str,
+S = TypeVar("S", bound=DeviceSettings)
+P = ParamSpec("P")
+D = TypeVar("D")
+
+
+def _no_options(make: Callable[Concatenate[S, P], D]) -> Callable[Concatenate[S, P], D]:
+    def checked(settings: S, /, *more: P.args, **named: P.kwargs) -> D:
+        settings.read_options(Table)
+        return make(settings, *more, **named)
+
+    return checked
+
+
+LASERS = DriverTable[Callable[[LaserSettings, LinkOpener, Runtime], roles.Laser]](
+    "ringscan.lasers",
+    roles.Laser,
+    {
+        "quantel": _no_options(QuantelLaser),
+        "triggered": _no_options(lambda settings, *_: TriggeredLaser(settings)),
+    },
+)
+STAGES = DriverTable[Callable[[StageSettings, LinkOpener, Runtime], roles.Stage]](
+    "ringscan.stages",
+    roles.Stage,
+    {
+        "zaber": _no_options(ZaberStage),
+        "manual": _no_options(lambda settings, _, runtime: ManualStage(settings, runtime)),
+    },
+)
+PULSE_GENERATORS = DriverTable[
     Callable[
         [PulseGeneratorSettings, Sequence[roles.LaserTiming], LinkOpener, Runtime],
         roles.PulseGenerator,
-    ],
-] = {"quantum_composers": QuantumComposersGenerator}
-ENERGY_METERS: Mapping[
-    str, Callable[[DeviceSettings, int, LinkOpener, Runtime], roles.EnergyMeter]
-] = {"energymax": EnergyMaxMeter}
-SHUTTERS: Mapping[str, Callable[[ShutterSettings, LinkOpener, Runtime], roles.Shutter]] = {
-    "sc10": Sc10Shutter
-}
-THERMOMETERS: Mapping[
-    str, Callable[[ThermometerSettings, LinkOpener, Runtime], roles.Thermometer]
-] = {"lakeshore_224": LakeShore224Thermometer}
-DIGITISERS: Mapping[str, Callable[[DigitiserSettings, LinkOpener, Runtime], roles.Digitiser]] = {
-    "stream": StreamDigitiser
-}
+    ]
+](
+    "ringscan.pulse_generators",
+    roles.PulseGenerator,
+    {"quantum_composers": _no_options(QuantumComposersGenerator)},
+)
+ENERGY_METERS = DriverTable[
+    Callable[[DeviceSettings, int, LinkOpener, Runtime], roles.EnergyMeter]
+](
+    "ringscan.energy_meters",
+    roles.EnergyMeter,
+    {
+        "energymax": _no_options(EnergyMaxMeter),
+        "none": _no_options(lambda settings, _nm, _, runtime: NoMeter(settings, runtime)),
+    },
+)
+SHUTTERS = DriverTable[Callable[[ShutterSettings, LinkOpener, Runtime], roles.Shutter]](
+    "ringscan.shutters",
+    roles.Shutter,
+    {
+        "sc10": _no_options(Sc10Shutter),
+        "none": _no_options(lambda settings, _, runtime: NoShutter(settings, runtime)),
+    },
+)
+THERMOMETERS = DriverTable[Callable[[ThermometerSettings, LinkOpener, Runtime], roles.Thermometer]](
+    "ringscan.thermometers",
+    roles.Thermometer,
+    {
+        "lakeshore_224": _no_options(LakeShore224Thermometer),
+        "none": lambda settings, _, runtime: NoThermometer(settings, runtime),
+    },
+)
+DIGITISERS = DriverTable[Callable[[DigitiserSettings, LinkOpener, Runtime], roles.Digitiser]](
+    "ringscan.digitisers",
+    roles.Digitiser,
+    {"stream": _no_options(StreamDigitiser), "sonixdaq": SonixDaq},
+)
+TABLES: tuple[DriverTable[Any], ...] = (
+    LASERS,
+    STAGES,
+    PULSE_GENERATORS,
+    ENERGY_METERS,
+    SHUTTERS,
+    THERMOMETERS,
+    DIGITISERS,
+)
