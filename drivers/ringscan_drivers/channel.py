@@ -20,6 +20,7 @@ from ringscan_drivers.links import Link, LinkOpener, Port
 from ringscan_drivers.runtime import Runtime
 
 REPLY_TIMEOUT_S = 0.5
+_SHORT_REPLY_QUIET_S = 0.05
 _MAX_BUFFERED_BYTES = 1024
 # So that a long outage does not slow the recovery. While out of step only stops are sent, so the
 # only replies that can lie behind so many probes are theirs.
@@ -41,6 +42,8 @@ class Dialect:
     """Lines that answer nothing, such as echoes and alerts."""
     request_gap_s: float = 0.0
     """The quiet that the device needs before a request."""
+    short_reply: re.Pattern[bytes] | None = None
+    """Finds a reply that is whole without fitting `reply`, provided that nothing follows it."""
 
 
 def matching(pattern: str) -> Parser[re.Match[str]]:
@@ -169,6 +172,12 @@ class Channel:
                 reply = found[1].decode("ascii", errors="replace")
                 if not self._is_unasked(reply):
                     return reply
+            short = self._dialect.short_reply and self._dialect.short_reply.search(self._buffer)
+            if short and not last_look:
+                if self.listen(_SHORT_REPLY_QUIET_S):
+                    continue
+                self._buffer = b""
+                return short[1].decode("ascii")
             if last_look:
                 return None
             # One more read after the deadline: it may be this thread that was held up.

@@ -1,6 +1,7 @@
 """Links to real ports: pyserial, pyvisa and plain TCP."""
 
 import logging
+import re
 import socket
 import time
 from collections.abc import Iterator
@@ -9,25 +10,41 @@ from urllib.parse import urlsplit
 
 import pyvisa
 import serial
-from pyvisa.constants import Parity, StatusCode
+from pyvisa.constants import Parity, StatusCode, StopBits
 from pyvisa.resources import MessageBasedResource, SerialInstrument
 
-from ringscan_drivers.errors import LinkError
+from ringscan_drivers.errors import CHECK_THE_CABLE, LinkError
 from ringscan_drivers.links import Link, Port
+from ringscan_drivers.sonixdaq.process import ProcessLink
 
 _OPEN_TIMEOUT_S = 1.0
 _WRITE_TIMEOUT_S = 0.5
 _POLL_S = 0.01
+_VISA_SERIAL_POLL_S = 0.001
 _MAX_READ_BYTES = 4096
+_PARITIES = {"none": serial.PARITY_NONE, "odd": serial.PARITY_ODD, "even": serial.PARITY_EVEN}
+# By the error's text, since pyserial and pyvisa-py keep nothing else of it on every system.
+_REMEDIES = {
+    r"No such file|FileNotFoundError|VI_ERROR_RSRC_NFOUND": (
+        "Check that it is plugged in. A USB adapter may have another name now: "
+        "`ringscan doctor` lists the ports."
+    ),
+    r"Permission denied": "Give this user the port: on Linux, add it to the dialout group.",
+    r"exclusively lock|resource busy|PermissionError|VI_ERROR_RSRC_BUSY": (
+        "Close the program that has the port open, such as LabVIEW or the maker's own."
+    ),
+    r"VI_ERROR_INV_RSRC_NAME": "Give a VISA name, as in ASRL3::INSTR or TCPIP::HOST::PORT::SOCKET.",
+}
 
 log = logging.getLogger(__name__)
 
 
 def open_link(port: Port) -> Link:
-    kinds: dict[str, type[_SerialLink | _VisaLink | _TcpLink]] = {
+    kinds: dict[str, type[_SerialLink | _VisaLink | _TcpLink | ProcessLink]] = {
         "serial": _SerialLink,
         "visa": _VisaLink,
         "tcp": _TcpLink,
+        "process": ProcessLink,
     }
     with _as_link_error(f"cannot be opened at {port.address}"):
         return kinds[port.transport](port)
@@ -39,7 +56,8 @@ def _as_link_error(what: str = "lost its connection") -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise LinkError(f"{what} ({error})") from error
+        remedies = (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, str(error)))
+        raise LinkError(f"{what} ({error})", next(remedies, CHECK_THE_CABLE)) from error
 
 
 @contextmanager
@@ -57,7 +75,8 @@ class _SerialLink:
             port.address,
             baudrate=port.baud,
             bytesize=port.data_bits,
-            parity=serial.PARITY_ODD if port.parity == "odd" else serial.PARITY_NONE,
+            parity=_PARITIES[port.parity],
+            stopbits=port.stop_bits,
             timeout=_POLL_S,  # Never changed: that would set the whole port up again, mid-reply.
             write_timeout=_WRITE_TIMEOUT_S,
             exclusive=True,
@@ -96,28 +115,47 @@ class _VisaLink:
             raise TypeError("it is not a message-based VISA resource")
         self._resource = resource
         if isinstance(resource, SerialInstrument):
-            resource.baud_rate = port.baud
-            resource.data_bits = port.data_bits
-            resource.parity = Parity[port.parity]
+            try:
+                # Never changed: that would set the whole port up again, mid-reply.
+                resource.timeout = _WRITE_TIMEOUT_S * 1000
+                resource.baud_rate = port.baud
+                resource.stop_bits = StopBits(10 * port.stop_bits)
+                resource.data_bits = port.data_bits
+                resource.parity = Parity[port.parity]
+            except Exception:
+                resource.close()
+                raise
 
     def write(self, data: bytes) -> None:
         with _as_link_error():
-            self._resource.timeout = _WRITE_TIMEOUT_S * 1000
+            if not isinstance(self._resource, SerialInstrument):
+                self._resource.timeout = _WRITE_TIMEOUT_S * 1000
             self._resource.write_raw(data)
 
     def read(self, timeout_s: float) -> bytes:
         deadline_s = time.perf_counter() + timeout_s
-        data = b""
         with _as_link_error():
-            self._resource.timeout = _POLL_S * 1000
-            while not data.endswith(b"\n") and len(data) < _MAX_READ_BYTES:
-                try:
-                    data += self._resource.read_bytes(1)
-                except pyvisa.VisaIOError as error:
-                    if error.error_code != StatusCode.error_timeout:
-                        raise
-                    if data or time.perf_counter() >= deadline_s:
-                        break
+            if isinstance(self._resource, SerialInstrument):
+                return self._read_waiting(self._resource, deadline_s)
+            return self._read_line(deadline_s)
+
+    @staticmethod
+    def _read_waiting(port: SerialInstrument, deadline_s: float) -> bytes:
+        while not (waiting := port.bytes_in_buffer) and time.perf_counter() < deadline_s:
+            time.sleep(_VISA_SERIAL_POLL_S)
+        return b"".join(port.read_bytes(1) for _ in range(min(waiting, _MAX_READ_BYTES)))
+
+    def _read_line(self, deadline_s: float) -> bytes:
+        data = b""
+        self._resource.timeout = _POLL_S * 1000
+        while not data.endswith(b"\n") and len(data) < _MAX_READ_BYTES:
+            try:
+                data += self._resource.read_bytes(1)
+            except pyvisa.VisaIOError as error:
+                if error.error_code != StatusCode.error_timeout:
+                    raise
+                if data or time.perf_counter() >= deadline_s:
+                    break
         return data
 
     def close(self) -> None:

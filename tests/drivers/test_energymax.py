@@ -5,27 +5,36 @@ import math
 import pytest
 
 from ringscan_drivers.devices.energymax import EnergyMaxMeter
-from ringscan_drivers.errors import DeviceError
+from ringscan_drivers.errors import DeviceError, LinkError
 from ringscan_drivers.settings import DeviceSettings
+from tests.drivers.harnesses import MeterOnBench
 
 NO_ERRORS = (b"SYST:ERR:COUN?\r", b"0\r\n")
-SETTINGS = [
-    b"CONF:MEAS:TYPE J\r",
-    b"CONF:MEAS:STAT OFF\r",
-    b"CONF:DEC 1\r",
-    b"CONF:GAIN:COMP OFF\r",
-    b"CONF:ITEM PULS,PER,FLAG,SEQ\r",
-    b"CONF:RANG:SEL MAX\r",
-    b"TRIG:SOUR INT\r",
-    b"TRIG:LEV 1\r",
-    b"CONF:WAVE 755\r",
+READ_BACK = [
+    (b"CONF:MEAS:TYPE", b"J", b"J"),
+    (b"CONF:MEAS:STAT", b"OFF", b"OFF"),
+    (b"CONF:DEC", b"1", b"1"),
+    (b"CONF:GAIN:COMP", b"OFF", b"OFF"),
+    (b"TRIG:SOUR", b"INT", b"INT"),
+    (b"TRIG:LEV", b"1", b"1.00"),
 ]
-SETUP = [
+SETTINGS = [b"CONF:ITEM PULS,PER,FLAG,SEQ\r", b"CONF:RANG:SEL MAX\r", b"CONF:WAVE 755\r"]
+
+
+def set_and_read(setting, value, reply):
+    return [(b"%s %s\r" % (setting, value), b""), NO_ERRORS, (setting + b"?\r", reply + b"\r\n")]
+
+
+GREETING = [
     (b"ABOR\r", b"OK\r\n"),
     (b"SYST:COMM:HAND OFF\r", b""),
     (b"*IDN?\r", b"Coherent, Inc - EnergyMax USB\r\n"),
     (b"SYST:INF:SNUM?\r", b'"0123A"\r\n'),
     (b"SYST:ERR:CLE\r", b""),
+]
+SETUP = [
+    *GREETING,
+    *(line for row in READ_BACK for line in set_and_read(*row)),
     *(line for setting in SETTINGS for line in ((setting, b""), NO_ERRORS)),
 ]
 
@@ -56,7 +65,7 @@ def meter(unconnected, link):
 
 def test_a_record_is_told_from_a_reply_by_bit_7_even_when_they_interleave(meter, link):
     record = streamed(b"1.234E-03,50000,0,17")
-    with link.expect((NO_ERRORS[0], record[:9] + b"0\r" + record[9:] + b"\n")):
+    with link.expect((b"TRIG:LEV?\r", record[:9] + b"1\r" + record[9:] + b"\n")):
         meter.check()
     [reading] = meter.read_pulses(0)
     assert reading.energy_mj == pytest.approx(1.234)
@@ -95,3 +104,26 @@ def test_an_unreadable_record_is_never_zero(meter, link, record):
 def test_a_setting_that_it_does_not_take_fails_the_connection(unconnected, link, script, cause):
     with link.expect(*script), pytest.raises(DeviceError, match=cause):
         unconnected.connect()
+
+
+@pytest.mark.parametrize(
+    ("row", "reply"), list(enumerate([b"W", b"ON", b"2", b"ON", b"EXT", b"20"]))
+)
+def test_a_setting_that_is_taken_but_not_kept_is_an_error(unconnected, link, row, reply):
+    rows = [*READ_BACK[:row], (*READ_BACK[row][:2], reply)]
+    with (
+        link.expect(*GREETING, *(line for one in rows for line in set_and_read(*one))),
+        pytest.raises(DeviceError, match=f"did not keep {rows[-1][0].decode()}"),
+    ):
+        unconnected.connect()
+
+
+def test_a_power_cut_that_ends_the_stream_is_noticed_and_connect_mends_it(runtime):
+    harness = MeterOnBench(runtime)
+    harness.driver.connect()
+    harness.inject("power_cycle")
+    with pytest.raises(LinkError, match="lost its settings"):
+        harness.driver.check()
+    harness.driver.connect()
+    harness.shine(harness.usual_mj)
+    assert len(harness.driver.read_pulses(1)) == 1

@@ -96,3 +96,29 @@ def test_a_lamp_that_goes_on_is_an_error(laser, link):
         pytest.raises(DeviceError, match="did not stop"),
     ):
         laser.stop()
+
+
+@pytest.mark.parametrize("refusal", ["I/O connector", "tp CG < 18 d", "tp CG < 064 F"])
+def test_replies_that_the_manual_prints_short_are_understood(laser, link, refusal):
+    with (
+        link.expect(
+            *DISARM,
+            *STOP,
+            line("LPM1", "LP synch :  1  "),
+            line("QSM2", "QS mode :   2  "),
+            line("QOF0", "QS at run     0"),
+            (b">ROF0\r\n", b"\r\nshutt. at run 0"),
+            (b">A\r\n", f"\r\n{refusal}".encode()),
+        ),
+        pytest.raises(DeviceError, match=f"refused A with '{refusal}'"),
+    ):
+        laser.start_lamp()
+
+
+def test_interlock_groups_may_come_short_and_with_no_number(laser, link):
+    with link.expect(
+        line("WOR", "I 1 F 4 S 0 Q 4"),
+        *[(b">IF\r\n", b"\r\nIF 00 00 00 00")] * 2,
+        *[line("IF2", "IF2 00 01 00 00")] * 2,
+    ):
+        assert laser.status().open_interlocks == ("simmer",)

@@ -59,7 +59,8 @@ def generator(link, runtime):
 
 @pytest.fixture
 def armed(generator, link):
-    script = DISARM + sets("0:STAT", 0) + holds("0:MOD", "NORM")
+    script = DISARM + sets("0:STAT", 0) + [(b":SYST:AUT 0\r\n", b"ok\r\n")]
+    script += holds("0:MOD", "NORM")
     script += changes("0:PER", "0.001000000", "0.100000000")
     script += holds("0:TRIG:MOD", "DIS") + holds("0:GAT:MOD", "DIS")
     for n, delay, mux in LAMPS:

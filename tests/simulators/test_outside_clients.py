@@ -1,11 +1,13 @@
 """Other people's clients, written against the real devices, work the simulated ones."""
 
+from contextlib import closing
 from unittest.mock import Mock
 
 import pytest
 import serial
 
 from tests.simulators.sockets import wait_for
+from tests.simulators.terminals import Terminal
 
 # Each test imports its own client: together they take seconds, which other runs should not pay.
 pytestmark = [
@@ -82,6 +84,40 @@ def test_qmi(live):
         generator.set_output_enabled(False)
 
 
+def test_qcsapphire(live):
+    from qcsapphire import Pulser
+
+    with (
+        Terminal(live.connect("pulse_generator")) as terminal,
+        Pulser(terminal.path, timeout=10) as generator,
+    ):
+        assert generator.report_hardware()[:2] == ["9528", "SIMULATED"]
+        generator.set_all_state_off()
+        generator.system.period(0.1)
+        generator.system.external.mode("disabled")
+        assert generator.multiplex(["A", "B"], "A") == "ok"
+        generator.pulse2.delay(0.05)
+        generator.pulse2.cmode("burst")
+        generator.pulse2.bcounter(130)
+        generator.pulse2.wcounter(4)
+        timer = {query[8:-1]: reply for query, reply in generator.report_channel_settings("B")}
+        assert [timer[name] for name in ("DELAY", "CMODE", "BCOUNTER", "WCOUNTER", "SYNC")] == [
+            "0.050000000",
+            "BURS",
+            "130",
+            "4",
+            "T0",
+        ]
+        assert generator.pulse1.mux() == "3"
+        generator.pulse5.state(1)
+        generator.pulse5.mux(2)  # Timer B alone now flashes the alexandrite's lamp.
+        generator.pulse2.state(1)
+        generator.system.state(1)
+        wait_for(lambda: live.state()["lamps_flashing"])
+        generator.set_all_state_off()
+        assert not live.state()["lamps_flashing"]
+
+
 def test_zaber_serial(live):
     from zaber.serial import AsciiDevice, AsciiSerial
 
@@ -121,6 +157,17 @@ def test_lakeshore(live):
         assert unit.get_reading_status("B").invalid_reading
         with pytest.raises(InstrumentException, match="Command Error"):
             unit.command("NONSENSE")
+
+
+@pytest.mark.filterwarnings("ignore:It is not known whether this device support SCPI")
+def test_pymeasure(live):
+    from pymeasure.instruments.lakeshore import LakeShore224
+
+    unit = LakeShore224(f"TCPIP::127.0.0.1::{live.ports['thermometer']}::SOCKET", timeout=10_000)
+    with closing(unit.adapter):
+        assert unit.input_A.celsius == pytest.approx(35, abs=0.03)
+        assert unit.input_A.kelvin == pytest.approx(308.15, abs=0.03)
+        assert unit.input_0.kelvin[1:] == [0] * 11
 
 
 def test_instrumentkit(live):

@@ -4,7 +4,7 @@ import math
 import re
 
 from ringscan_drivers.channel import Channel, Dialect, matching
-from ringscan_drivers.errors import DeviceError
+from ringscan_drivers.errors import DeviceError, LinkError
 from ringscan_drivers.links import LinkOpener
 from ringscan_drivers.roles import EnergyReading
 from ringscan_drivers.runtime import Runtime
@@ -19,22 +19,21 @@ _DIALECT = Dialect(
 _NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d{1,2})?"
 _RECORD = re.compile(rf"({_NUMBER}),(\d+),([0A-Z]+),(\d+)")
 _PROBLEMS = {"P": "over range", "B": "clipped at the baseline", "M": "a missed pulse"}
-_SETUP = (
-    "CONF:MEAS:TYPE J",
-    "CONF:MEAS:STAT OFF",
-    "CONF:DEC 1",
-    "CONF:GAIN:COMP OFF",
-    "CONF:ITEM PULS,PER,FLAG,SEQ",
-    "CONF:RANG:SEL MAX",
+_SETUP: dict[str, str | int] = {
+    "CONF:MEAS:TYPE": "J",
+    "CONF:MEAS:STAT": "OFF",
+    "CONF:DEC": 1,
+    "CONF:GAIN:COMP": "OFF",
     # Triggered by the light itself, so that it also sees pulses that nobody asked for.
-    "TRIG:SOUR INT",
-    "TRIG:LEV 1",
-)
+    "TRIG:SOUR": "INT",
+    "TRIG:LEV": 1,
+}
 # Every byte of a streamed record has bit 7 set, and no byte of a reply has.
 _REPLY_BYTES = bytes(range(128))
 _STREAM_BYTES = bytes(range(128, 256))
 _CLEAR_BIT_7 = _REPLY_BYTES * 2
 _MAX_RECORD_BYTES = 256
+_REPLUG = "Unplug it and plug it in again."
 
 
 class EnergyMaxMeter:
@@ -56,13 +55,18 @@ class EnergyMaxMeter:
         identity = self._channel.probe()
         serial_number = self._channel.ask("SYST:INF:SNUM?", matching(r'"([ -~]*)"'))[1]
         self._channel.send("SYST:ERR:CLE")
-        for command in (*_SETUP, f"CONF:WAVE {self._wavelength_nm}"):
-            self._set(command)
+        for setting, value in _SETUP.items():
+            self._set(f"{setting} {value}")
+            if not self._holds(setting, value):
+                raise DeviceError(f"did not keep {setting} {value}", _REPLUG)
+        self._set("CONF:ITEM PULS,PER,FLAG,SEQ")  # No public source shows its query.
+        self._set("CONF:RANG:SEL MAX")
+        self._set(f"CONF:WAVE {self._wavelength_nm}")
         if self._number("CONF:WAVE?") != self._wavelength_nm:
             raise DeviceError(f"did not take {self._wavelength_nm} nm", "Check its sensor's range.")
         full_scale_j = self._number("CONF:RANG:SEL?")
         if full_scale_j != self._number("CONF:RANG:SEL? MAX"):
-            raise DeviceError("did not take its upper range", "Unplug it and plug it in again.")
+            raise DeviceError("did not take its upper range", _REPLUG)
         self._full_scale_mj = full_scale_j * 1000
         # Whatever it streamed before ABOR belongs to an earlier connection.
         self._partial_record, self._readings = b"", []
@@ -82,13 +86,20 @@ class EnergyMaxMeter:
         return readings
 
     def check(self) -> None:
-        self._number("SYST:ERR:COUN?")
+        # After a power cut it answers, but streams nothing until it is set up again.
+        if not self._holds("TRIG:LEV", _SETUP["TRIG:LEV"]):
+            raise LinkError("has lost its settings", "Check its power and cable.")
 
     def _set(self, command: str) -> None:
         # With handshaking off, the error queue is the only answer to a set command.
         self._channel.send(command)
         if self._number("SYST:ERR:COUN?"):
             raise DeviceError(f"refused {command!r}", "Check that it is an EnergyMax sensor.")
+
+    def _holds(self, setting: str, value: str | int) -> bool:
+        if isinstance(value, str):
+            return self._channel.ask(f"{setting}?", matching("[A-Z]+"))[0] == value
+        return math.isclose(self._number(f"{setting}?"), value, rel_tol=0.05)  # It may round.
 
     def _number(self, query: str) -> float:
         return float(self._channel.ask(query, matching(_NUMBER))[0])

@@ -15,6 +15,10 @@ _DIALECT = Dialect(
     reply=re.compile(rb"\r\n([^\r\n]{15})"),
     probe=">SN",
     probe_reply=re.compile(r"(?i)^s/number +\d+"),
+    # The manual prints these with 12 to 14 characters, and a unit may send them so.
+    short_reply=re.compile(
+        rb"\r\n(shutt\. at run [01]|I/O connector|tp CG < [ \d]{2,3} [dF]|IF(?: [01]{2}){4})\Z"
+    ),
 )
 _REFUSAL = re.compile(
     r"water flow|water level|(lamp|aux|I/O) connector|switch cabinet|tp CG <.*"

@@ -145,6 +145,8 @@ class QuantumComposersGenerator:
         self._stopped_s = self._runtime.now_s()
 
     def _load_lamps(self) -> None:
+        # With auto-start on, the end of a power cut could fire a burst that was left enabled.
+        self._ask(":SYST:AUT 0", "ok")
         self._ensure(":PULSE0:MOD", "NORM")
         self._ensure(":PULSE0:PER", self._plan.period_s)
         self._ensure(":PULSE0:TRIG:MOD", "DIS")

@@ -22,9 +22,12 @@ _FAULTS = {
     "FD": "has its driver disabled",
     "FE": "has a limit sensor fault",
     "FH": "has its hardware stop pressed",
+    "FM": "has an overheated motor",
+    "FO": "has its driver turned off",
     "FQ": "has an encoder fault",
     "FS": "stalled",
     "FV": "has a supply voltage fault",
+    "FZ": "has no active motor",
     "WL": "hit a limit sensor unexpectedly",
 }
 _NOT_HOMED = ("WR", "WH")
