@@ -1,0 +1,1 @@
+"""What a rig's own bursts say about its wiring, its geometry and its meters."""
