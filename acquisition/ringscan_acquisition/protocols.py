@@ -32,7 +32,7 @@ class Protocol(Table):
 
     def plan_fields(self) -> dict[str, Any]:
         """Add a subject and a side, and it is a plan."""
-        return self.plan().model_dump(exclude=_PER_SCAN, exclude_none=True)
+        return self.plan().model_dump(mode="json", exclude=_PER_SCAN, exclude_none=True)
 
     @model_validator(mode="after")
     def _makes_a_plan(self) -> Self:

@@ -53,13 +53,22 @@ def newest_record(scan: Path) -> Record | None:
         for frame in reversed(range(journal.seek(0, os.SEEK_END) // RECORD_BYTES)):
             journal.seek(frame * RECORD_BYTES)
             if is_intact(content := journal.read(RECORD_BYTES)):
-                frame, crc32c, *labels = _PACKED.unpack_from(content)
-                return Record(frame, crc32c, FrameLabels(*labels))
+                return _unpacked(content)
     return None
 
 
-def _whole_records(scan: Path) -> Iterator[bytes]:
+def records_from(scan: Path, first: int) -> list[Record]:
+    return [_unpacked(content) for content in _whole_records(scan, first)]
+
+
+def _unpacked(content: bytes) -> Record:
+    frame, crc32c, *labels = _PACKED.unpack_from(content)
+    return Record(frame, crc32c, FrameLabels(*labels))
+
+
+def _whole_records(scan: Path, first: int = 0) -> Iterator[bytes]:
     with (scan / JOURNAL).open("rb") as journal:
+        journal.seek(first * RECORD_BYTES)
         while len(content := journal.read(RECORD_BYTES)) == RECORD_BYTES:
             if is_intact(content):
                 yield content[:-4]

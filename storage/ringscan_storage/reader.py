@@ -32,6 +32,7 @@ __all__ = [
     "open_scan",
     "read_attributes",
     "read_skin_pulses",
+    "recorded_frame",
 ]
 
 
@@ -118,8 +119,11 @@ def newest_frame(path: str | os.PathLike[str]) -> Frame | None:
         record = journal.newest_record(path)
     except (FileNotFoundError, NotADirectoryError):
         return _last_frame(open_scan(path))
-    if record is None:
-        return None
+    return None if record is None else recorded_frame(path, record)
+
+
+def recorded_frame(path: Path, record: journal.Record) -> Frame:
+    """A frame of a running scan, by its record in the journal."""
     signal = _read_signal(path, StoredArray.open(path / SIGNAL, 3), record.frame, None)
     return Frame(record.frame, signal, record.labels)
 
