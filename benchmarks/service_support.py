@@ -54,7 +54,7 @@ def warm_service(options, *, small=False):
 
 
 def instrument_of(service):
-    """Of the API's two children, the spare holds no device."""
+    """Of the API's children, only this one holds a device."""
     [instrument] = (
         child for child in psutil.Process(service.pid).children() if child.net_connections("tcp")
     )
@@ -96,7 +96,7 @@ def take_scan(service, plan):
         frames=scan.frames,
         frames_planned=scan.frames_planned,
         stored_bytes=sum(path.stat().st_size for path in Path(scan.path).rglob("*")),
-        defect=_defect(scan, pulses),
+        defect=defect_of(scan, pulses),
         prepare_s=reached.get("ready", unknown)[0] - asked_s,
         last_pulse_to_done_s=reached["done"][0] - (pulses[-1]["time_s"] if pulses else np.nan),
         bench_cores=cpu_s / wall_s,
@@ -113,7 +113,7 @@ def delete(scan):
         shutil.rmtree(scan.path)
 
 
-def _defect(scan, pulses):
+def defect_of(scan, pulses):
     if scan.outcome != "completed":
         return f"The scan ended as {scan.outcome}: {scan.reason}"
     stored = open_scan(scan.path)

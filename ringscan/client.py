@@ -6,17 +6,30 @@ import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote
 
 from pydantic import BaseModel
 
 from ringscan.connection import ApiError, ClientError, Connection, Unreachable
 from ringscan_acquisition.phases import Phase
-from ringscan_acquisition.plans import Plan
-from ringscan_acquisition.status import RigStatus, ScanStatus, Snapshot
-from ringscan_api.documents import Action, AuditEntry, NewToken, Page, Role, TokenInfo
+from ringscan_acquisition.plans import Plan, Side
+from ringscan_acquisition.status import RigStatus
+from ringscan_api.console_documents import BenchFault, Cue, Setup, Subject
+from ringscan_api.documents import (
+    Action,
+    AuditEntry,
+    NewToken,
+    Page,
+    Role,
+    Scan,
+    Snapshot,
+    TokenInfo,
+)
 from ringscan_api.limits import DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE
+from ringscan_api.results.messages import LivePicture
+from ringscan_api.review_documents import Review
+from ringscan_storage.remarks import Correction, Note
 
 if TYPE_CHECKING:
     from ringscan_acquisition.plan_check import PlanEstimate
@@ -24,10 +37,11 @@ if TYPE_CHECKING:
 __all__ = ["ApiError", "Client", "ClientError", "Unreachable"]
 
 PlanLike = Plan | Mapping[str, Any]
-ScanRef = ScanStatus | str
+ScanRef = Scan | str
 """A scan, or its id."""
 
 _POLL_S = 0.05
+_PREVIEW_LABELS = ("time-s", "z-mm", "wavelength-nm")
 
 
 class Client:
@@ -85,20 +99,20 @@ class Client:
 
         return PlanEstimate.model_validate(self._request("POST", "/plans/check", _encode(plan)))
 
-    def prepare(self, plan: PlanLike) -> ScanStatus:
+    def prepare(self, plan: PlanLike) -> Scan:
         """Begin preparing, and return at once. Follow with `wait(scan, "ready")` and `start`."""
-        return ScanStatus.model_validate(self._request("POST", "/scans", _encode(plan)))
+        return Scan.model_validate(self._request("POST", "/scans", _encode(plan)))
 
-    def start(self, scan: ScanRef) -> ScanStatus:
-        return ScanStatus.model_validate(self._request("POST", f"{_path(scan)}/start"))
+    def start(self, scan: ScanRef) -> Scan:
+        return Scan.model_validate(self._request("POST", f"{_path(scan)}/start"))
 
-    def abort(self, scan: ScanRef) -> ScanStatus:
-        return ScanStatus.model_validate(self._request("POST", f"{_path(scan)}/abort"))
+    def abort(self, scan: ScanRef) -> Scan:
+        return Scan.model_validate(self._request("POST", f"{_path(scan)}/abort"))
 
-    def scan(self, scan: ScanRef) -> ScanStatus:
-        return ScanStatus.model_validate(self._request("GET", _path(scan)))
+    def scan(self, scan: ScanRef) -> Scan:
+        return Scan.model_validate(self._request("GET", _path(scan)))
 
-    def watch(self, scan: ScanRef) -> Iterator[ScanStatus]:
+    def watch(self, scan: ScanRef) -> Iterator[Scan]:
         """The scan, again and again, up to and including when it is done."""
         # Polled, so that a running scan does not depend on a free place among the listeners.
         while True:
@@ -110,7 +124,7 @@ class Client:
 
     def wait(
         self, scan: ScanRef, phase: Phase | str = Phase.DONE, *, timeout_s: float | None = None
-    ) -> ScanStatus:
+    ) -> Scan:
         """Return once the scan is at `phase` or past it, as it is if it ended early."""
         phases = list(Phase)
         reached = phases[phases.index(Phase(phase)) :]
@@ -122,7 +136,7 @@ class Client:
                 raise TimeoutError(f"Scan {latest.id} is {latest.phase} after {timeout_s:g} s.")
         return latest
 
-    def run(self, plan: PlanLike) -> ScanStatus:
+    def run(self, plan: PlanLike) -> Scan:
         """Prepare, start as soon as it is ready, and wait. Look at the result's `outcome`.
 
         An exception on the way, such as KeyboardInterrupt, aborts the scan.
@@ -137,17 +151,121 @@ class Client:
                 self.abort(scan)
             raise
 
+    def previews(self, scan: ScanRef) -> Iterator[LivePicture]:
+        """The live cross-sections, as they come, until the scan is done."""
+        after = None
+        while True:
+            answer = self._connection.send("GET", f"{_path(scan)}/preview", query={"after": after})
+            if answer.content:
+                after = int(answer.headers["ringscan-frame"])
+                labels = (answer.headers[f"ringscan-{name}"] for name in _PREVIEW_LABELS)
+                time_s, z_mm, wavelength_nm = map(float, labels)
+                yield LivePicture(after, time_s, z_mm, wavelength_nm, answer.content)
+            elif self.scan(scan).phase is Phase.DONE:
+                return
+
+    def watch_jobs(self, scan: ScanRef, *, reconstruction: bool = True) -> Iterator[Scan]:
+        """The scan, again and again, until it is done and its jobs have ended."""
+        while True:
+            latest = self.scan(scan)
+            yield latest
+            pending = latest.quick_look.pending or (
+                reconstruction and latest.reconstruction.pending
+            )
+            if latest.phase is Phase.DONE and not pending:
+                return
+            time.sleep(_POLL_S)
+
+    def wait_for_jobs(
+        self, scan: ScanRef, *, reconstruction: bool = True, timeout_s: float | None = None
+    ) -> Scan:
+        """With `reconstruction=False`, only for the verdict. A job may end as `failed`."""
+        began_s = time.monotonic()
+        for latest in self.watch_jobs(scan, reconstruction=reconstruction):
+            if timeout_s is not None and time.monotonic() - began_s > timeout_s:
+                raise TimeoutError(f"The jobs of scan {latest.id} took over {timeout_s:g} s.")
+        return latest
+
+    def review(self, scan: ScanRef) -> Review:
+        return Review.model_validate(self._request("GET", f"{_path(scan)}/review"))
+
+    def picture(self, scan: ScanRef, name: str) -> bytes:
+        """One of the review's `pictures`, as PNG or GIF."""
+        return self._connection.send("GET", f"{_path(scan)}/pictures/{_segment(name)}").content
+
+    def slice_picture(
+        self,
+        scan: ScanRef,
+        *,
+        t: int = 0,
+        c: int = 0,
+        z: int = 0,
+        black: float = 0,
+        white: float = 1,
+        format: Literal["jpeg", "png"] = "jpeg",
+    ) -> bytes:
+        query = {"t": t, "c": c, "z": z, "black": black, "white": white, "format": format}
+        return self._connection.send("GET", f"{_path(scan)}/slice", query=query).content
+
+    def reconstruct(self, scan: ScanRef) -> Scan:
+        """Queue it, and return at once. Follow with `wait_for_jobs`."""
+        return Scan.model_validate(self._request("POST", f"{_path(scan)}/reconstruction"))
+
+    def cancel_reconstruction(self, scan: ScanRef) -> Scan:
+        return Scan.model_validate(self._request("DELETE", f"{_path(scan)}/reconstruction"))
+
+    def add_note(self, scan: ScanRef, text: str) -> Note:
+        body = json.dumps({"text": text})
+        return Note.model_validate(self._request("POST", f"{_path(scan)}/notes", body))
+
+    def correct(
+        self, scan: ScanRef, *, reason: str, subject: str | None = None, side: Side | None = None
+    ) -> Correction:
+        body = json.dumps({"subject": subject, "side": side, "reason": reason})
+        return Correction.model_validate(self._request("POST", f"{_path(scan)}/corrections", body))
+
+    def setup(self) -> Setup:
+        return Setup.model_validate(self._request("GET", "/rig/setup"))
+
+    def subjects(self, search: str | None = None) -> Iterator[Subject]:
+        """The most recently scanned first."""
+        return map(Subject.model_validate, self._items("/subjects", {"q": search}))
+
+    def cues(self) -> Iterator[Cue]:
+        """The breathing cue at once, and then at least every 0.5 s, until you stop reading."""
+        for data in self._connection.stream("/cue/events"):
+            yield Cue.model_validate_json(data)
+
+    def bench_faults(self) -> list[BenchFault]:
+        return Page[BenchFault].model_validate(self._request("GET", "/bench/faults")).items
+
+    def inject_fault(
+        self,
+        name: str,
+        *,
+        device: str | None = None,
+        value: float | None = None,
+        after_pulses: int | None = None,
+    ) -> None:
+        fault = {"name": name, "device": device, "value": value, "after_pulses": after_pulses}
+        self._request("POST", "/bench/faults", json.dumps(fault))
+
+    def clear_faults(self) -> None:
+        self._request("DELETE", "/bench/faults")
+
     def scan_page(
         self,
         *,
         subject: str | None = None,
         visit: str | None = None,
         date: datetime.date | str | None = None,
+        search: str | None = None,
         limit: int = DEFAULT_PAGE_SIZE,
         cursor: str | None = None,
-    ) -> Page[ScanStatus]:
-        query = {"subject": subject, "visit": visit, "date": date, "limit": limit, "cursor": cursor}
-        return Page[ScanStatus].model_validate(self._request("GET", "/scans", query=query))
+    ) -> Page[Scan]:
+        query = {"subject": subject, "visit": visit, "date": date, "q": search}
+        paging = {"limit": limit, "cursor": cursor}
+        return Page[Scan].model_validate(self._request("GET", "/scans", query=query | paging))
 
     def scans(
         self,
@@ -155,10 +273,11 @@ class Client:
         subject: str | None = None,
         visit: str | None = None,
         date: datetime.date | str | None = None,
-    ) -> Iterator[ScanStatus]:
+        search: str | None = None,
+    ) -> Iterator[Scan]:
         """Every scan that matches, newest first. Pages are fetched as they are needed."""
-        query = {"subject": subject, "visit": visit, "date": date}
-        return map(ScanStatus.model_validate, self._items("/scans", query))
+        query = {"subject": subject, "visit": visit, "date": date, "q": search}
+        return map(Scan.model_validate, self._items("/scans", query))
 
     def audit(
         self, *, action: Action | None = None, actor: str | None = None, scan_id: str | None = None

@@ -63,11 +63,17 @@ class Connection:
     def request(
         self, method: str, path: str, body: str | None = None, query: Mapping[str, Any] = {}
     ) -> Any:
+        response = self.send(method, path, body, query)
+        return response.json() if response.content else None
+
+    def send(
+        self, method: str, path: str, body: str | None = None, query: Mapping[str, Any] = {}
+    ) -> httpx2.Response:
         given = {name: value for name, value in query.items() if value is not None}
         with self._reaching():
             response = self._http.request(method, path, content=body, params=given)
             self._require_success(response)
-        return response.json() if response.content else None
+        return response
 
     def stream(self, path: str) -> Iterator[str]:
         with self._reaching(), self._http.sse(path, timeout=_STREAM_TIMEOUT) as source:

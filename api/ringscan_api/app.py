@@ -1,9 +1,12 @@
 """The ASGI application: the routes, behind their guards."""
 
+import json
+import threading
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
@@ -14,14 +17,35 @@ from ringscan_api.examples import EXAMPLES
 from ringscan_api.guards import SiteGuard, TokenGuard
 from ringscan_api.problems import described, documented
 from ringscan_api.records.recorder import SOFTWARE_VERSION
-from ringscan_api.routes import audit, data, events, home, plans, rig, scans, tokens
+from ringscan_api.routes import (
+    annotations,
+    audit,
+    bench,
+    cue,
+    data,
+    events,
+    home,
+    pictures,
+    plans,
+    review,
+    rig,
+    scans,
+    setup,
+    tokens,
+)
 from ringscan_api.service import Service
 
 # Stop's router is first, since routes are tried in order.
 API_ROUTERS = (
     rig.router,
     scans.router,
+    pictures.router,
+    review.router,
+    annotations.router,
     plans.router,
+    setup.router,
+    cue.router,
+    bench.router,
     data.router,
     events.router,
     audit.router,
@@ -49,8 +73,7 @@ def create_app(service: Service, hosts: Collection[str], origins: Collection[str
         version=SOFTWARE_VERSION,
         summary="Control and acquisition for panoramic breast photoacoustic CT.",
         description="For research use only. This software is not a safety device.",
-        docs_url=None,  # FastAPI's own pages load their scripts from the network.
-        redoc_url=None,
+        openapi_url=None,  # Also drops FastAPI's own pages, whose scripts come from the network.
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -64,12 +87,20 @@ def create_app(service: Service, hosts: Collection[str], origins: Collection[str
         api.include_router(router)
     app.include_router(api)
     app.include_router(home.router)
+
+    # Not `async`: on a busy machine, building it on the event loop would pass for a freeze.
+    @app.get("/openapi.json", include_in_schema=False)
+    def openapi() -> Response:
+        with building:
+            return Response(document(), media_type="application/json")
+
+    building, document = threading.Lock(), cache(lambda: json.dumps(app.openapi()))
     # A browser's preflight carries no token, so CORS lies between the two guards.
     cross_origin = CORSMiddleware(
         TokenGuard(app, service),
         allow_origins=list(origins),
         allow_methods=["GET", "HEAD", "POST", "DELETE"],
         allow_headers=["authorization", "range"],
-        expose_headers=["content-range", "location", OWN_HEADER],
+        expose_headers=["content-range", "location", OWN_HEADER, *pictures.PREVIEW_HEADERS],
     )
     return SiteGuard(cross_origin, service, hosts, origins)

@@ -4,10 +4,11 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 
-from ringscan_acquisition.status import Frozen
+from ringscan_acquisition.status import Frozen, RigStatus, ScanStatus
+from ringscan_imaging.verdict import Verdict
 
 Item = TypeVar("Item")
-Role = Literal["operator", "viewer"]
+Role = Literal["operator", "viewer", "display"]
 TokenName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=64)]
 Action = Literal[
     "prepare",
@@ -24,6 +25,12 @@ Action = Literal[
     "fault",
     "fault_cleared",
     "instrument_lost",
+    "note",
+    "correction",
+    "reconstruct",
+    "reconstruct_cancelled",
+    "bench_fault",
+    "bench_cleared",
     "token_added",
     "token_revoked",
     "scans_indexed",
@@ -35,6 +42,36 @@ Action = Literal[
 class Page(Frozen, Generic[Item]):
     items: list[Item] = Field(description="Newest first.")
     next: str | None = Field(description="Send it as `cursor` for the next page. Null at the end.")
+
+
+class Job(Frozen):
+    state: Literal["none", "waiting", "running", "done", "failed", "cancelled"] = Field(
+        "none", description="A job that has given way to a scan is `waiting`."
+    )
+    progress: float = Field(0, description="From 0 to 1.")
+    step: str | None = None
+    error: str | None = None
+
+    @property
+    def pending(self) -> bool:
+        return self.state in ("waiting", "running")
+
+
+class Results(Frozen):
+    verdict: Verdict | None = Field(None, description="Null until the quick look is done.")
+    verdict_summary: str | None = Field(None, description='"good", or "repeat, because …".')
+    quick_look: Job = Field(Job(), description="The scan checks and a coarse picture.")
+    reconstruction: Job = Field(Job(), description="The full image and its pictures.")
+
+
+class Scan(Results, ScanStatus):
+    """The plan's subject and side are as last corrected."""
+
+
+class Snapshot(Frozen):
+    seq: int
+    rig: RigStatus
+    scan: Scan | None = Field(description="The running scan, or else the last one.")
 
 
 class Problem(Frozen):

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 
 from fastapi.sse import format_sse_event
+from pydantic import BaseModel
 
-from ringscan_acquisition.status import Snapshot
 from ringscan_api.limits import MAX_EVENTS_BEHIND, MAX_LISTENERS
 from ringscan_api.problems import ProblemError
 
@@ -15,7 +15,7 @@ class Broadcaster:
     def __init__(self) -> None:
         self._listeners: set[asyncio.Queue[bytes]] = set()
 
-    def publish(self, snapshot: Snapshot) -> None:
+    def publish(self, snapshot: BaseModel) -> None:
         if not self._listeners:
             return
         event = _encode(snapshot)
@@ -27,7 +27,7 @@ class Broadcaster:
 
     @contextmanager
     def listening(
-        self, first: Snapshot, allowed: Callable[[], bool]
+        self, first: BaseModel, allowed: Callable[[], bool]
     ) -> Iterator[AsyncIterator[bytes]]:
         """The stream ends when its reader falls behind or is no longer `allowed`."""
         if len(self._listeners) >= MAX_LISTENERS:
@@ -54,5 +54,5 @@ class Broadcaster:
             yield event
 
 
-def _encode(snapshot: Snapshot) -> bytes:
+def _encode(snapshot: BaseModel) -> bytes:
     return format_sse_event(data_str=snapshot.model_dump_json())

@@ -21,6 +21,7 @@ _DEFAULT_HEADERS = {
     "x-content-type-options": "nosniff",
     OWN_HEADER: "1",
 }
+_DISPLAY_MAY_READ = ("/api/v1/cue", "/api/v1/cue/events", "/api/v1/me")
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,13 @@ class TokenGuard:
                 "The token is wrong, or was revoked." if scheme else "The request has no token.",
                 "Send `Authorization: Bearer TOKEN`. Commands take it from RINGSCAN_TOKEN.",
                 {"www-authenticate": "Bearer"},
+            )
+            return await _denial(self.service, scope, problem)(scope, receive, send)
+        if caller.role == "display" and scope["path"] not in _DISPLAY_MAY_READ:
+            problem = ProblemError(
+                "forbidden",
+                f"The token {caller.name} is a display's, which may only read the breathing cue.",
+                "Use an operator's or a viewer's token.",
             )
             return await _denial(self.service, scope, problem)(scope, receive, send)
         Request(scope).state.caller = caller

@@ -13,6 +13,7 @@ from typing import IO
 from pydantic import ValidationError
 
 from ringscan_acquisition.messages import (
+    API_SILENT_STATUS,
     FROM_INSTRUMENT,
     SILENCE_S,
     Heartbeat,
@@ -61,6 +62,11 @@ class InstrumentProcess:
 
     def failure(self) -> str | None:
         """A sentence on what became of it, or None while it is well."""
+        if self.exit_status == API_SILENT_STATUS:
+            return (
+                f"The API process froze for over {SILENCE_S:g} s, so the instrument process made "
+                "the rig safe and ended."
+            )
         if self.exit_status is not None:
             return f"The instrument process ended unexpectedly (exit status {self.exit_status})."
         limit_s = SILENCE_S if self.loaded else _LOADING_S

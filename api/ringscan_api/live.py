@@ -4,12 +4,15 @@ import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from ringscan_acquisition.equipment import needed_for_patients
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.rig import Rig
-from ringscan_acquisition.status import DeviceStatus, Fault, RigStatus, ScanStatus, Snapshot
+from ringscan_acquisition.status import DeviceStatus, Fault, RigStatus, ScanStatus
+from ringscan_api.documents import Scan, Snapshot
 
 _NOT_KNOWN = {
     "light_possible": True,
+    "lamps": "unknown",
     "warm_in_s": None,
     "shutter_open": None,
     "open_interlocks": None,
@@ -20,7 +23,9 @@ _NOT_KNOWN = {
 
 
 class Live:
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, with_results: Callable[[ScanStatus], Scan]) -> None:
+        self._with_results = with_results
+        self._corrected: ScanStatus | None = None
         devices = {
             settings.name: DeviceStatus(
                 role=role, driver=settings.driver, connected=False, identity=None, problem=None
@@ -34,7 +39,7 @@ class Live:
                 "simulated": rig.simulated,
                 "fault": None,
                 "starting": True,
-                "lamps": "off",
+                "needed_for_patients": needed_for_patients(rig),
                 "devices": devices,
                 **_NOT_KNOWN,
             }
@@ -45,9 +50,15 @@ class Live:
         self._reported = self._unattended
         self._indexed = False
 
-    def report(self, snapshot: Snapshot) -> None:
-        self._reported = snapshot.rig
-        self._publish(snapshot.scan)
+    def report(self, rig: RigStatus, scan: ScanStatus | None) -> None:
+        self._reported = rig
+        self._publish(scan)
+
+    def correct(self, scan: ScanStatus) -> None:
+        """The instrument goes on reporting its last scan as it took it."""
+        if self.snapshot.scan and self.snapshot.scan.id == scan.id:
+            self._corrected = scan
+            self._publish(None)
 
     def repeat(self) -> None:
         self._publish(None)
@@ -66,11 +77,9 @@ class Live:
             "then reset.",
             latched_utc=datetime.now(UTC),
         )
-        self._reported = self._unattended.model_copy(
-            update={"state": "fault", "fault": fault, "lamps": self._reported.lamps}
-        )
+        self._reported = self._unattended.model_copy(update={"state": "fault", "fault": fault})
         self._indexed = False
-        scan = self.snapshot.scan
+        scan: ScanStatus | None = self.snapshot.scan
         if scan and scan.phase is not Phase.DONE:
             scan = without_timers(scan).model_copy(update={"phase": Phase.SAVING, "reason": cause})
         self._publish(scan)
@@ -84,9 +93,12 @@ class Live:
         if not self._indexed:
             state = "fault" if rig.state == "fault" else "busy"
             rig = rig.model_copy(update={"starting": True, "state": state})
+        scan = scan or self.snapshot.scan
+        if scan and self._corrected and self._corrected.id == scan.id:
+            scan = scan.model_copy(update={"plan": self._corrected.plan})
         # Numbered here, so that `seq` keeps rising from one instrument to the next.
         self.snapshot = Snapshot(
-            seq=self.snapshot.seq + 1, rig=rig, scan=scan or self.snapshot.scan
+            seq=self.snapshot.seq + 1, rig=rig, scan=self._with_results(scan) if scan else None
         )
         for observe in self.observers:
             observe(self.snapshot)

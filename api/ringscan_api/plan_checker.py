@@ -31,11 +31,13 @@ class PlanChecker:
         finally:
             self._dry_runs -= 1
 
-    async def require_allowed(self, plan: Plan) -> None:
+    async def require_allowed(self, plan: Plan) -> Plan:
+        """The plan as it was checked, with the rig's defaults filled in."""
         async with self._scan_turn:
-            refusal = (await self._estimate(plan)).refusal
-        if refusal:
+            estimate = await self._estimate(plan)
+        if refusal := estimate.refusal:
             raise ProblemError(refusal.kind, refusal.cause, refusal.remedy)
+        return estimate.plan
 
     async def _estimate(self, plan: Plan) -> PlanEstimate:
         try:

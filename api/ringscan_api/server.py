@@ -65,8 +65,8 @@ async def serve(
     *,
     on_started: Callable[[Service], None],
     should_end: Callable[[], bool],
-) -> None:
-    """Raises StartupError if the service cannot run."""
+) -> bool:
+    """Returns whether the rig was left dark. Raises StartupError if the service cannot run."""
     with closing(make_service()) as service:
         await service.load()
         config = uvicorn.Config(
@@ -99,3 +99,4 @@ async def serve(
             server.should_exit = True
             await serving
         running.result()
+        return service.left_dark

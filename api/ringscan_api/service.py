@@ -8,7 +8,10 @@ from ringscan_acquisition.messages import TakeOver
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.rig import Rig
 from ringscan_acquisition.status import ScanStatus, Snapshot
+from ringscan_api.cues import cue_of
+from ringscan_api.documents import Caller, Scan
 from ringscan_api.events import Broadcaster
+from ringscan_api.limits import MAX_WAITING_SLICES
 from ringscan_api.live import Live
 from ringscan_api.plan_checker import PlanChecker
 from ringscan_api.problems import ProblemError
@@ -17,8 +20,14 @@ from ringscan_api.records.database import Database
 from ringscan_api.records.index import ScanIndex
 from ringscan_api.records.reconcile import reconcile
 from ringscan_api.records.recorder import SOFTWARE_VERSION, Recorder
+from ringscan_api.records.results import ResultsTable
 from ringscan_api.records.tokens import Tokens
+from ringscan_api.results.imager import Imager
+from ringscan_api.results.jobs import Jobs
+from ringscan_api.results.previews import Previews
+from ringscan_api.results.review import results_on_disk
 from ringscan_api.supervisor import Supervisor
+from ringscan_storage.remarks import Identity
 
 logger = logging.getLogger(__name__)
 
@@ -29,16 +38,27 @@ _RECONCILE_RETRY_S = 2.0
 class Service:
     """Make it on the event loop, then await `load` and `run`."""
 
-    def __init__(self, rig: Rig, state_dir: Path, data_dir: Path, owner_token: str) -> None:
+    def __init__(
+        self, rig: Rig, state_dir: Path, data_dir: Path, owner_token: str, reconstructions_gb: float
+    ) -> None:
         self.rig = rig
         self._database = Database(data_dir)
         self.audit = AuditLog(self._database)
         self.index = ScanIndex(self._database, data_dir)
         self.tokens = Tokens(self._database, owner_token)
         self.plans = PlanChecker(rig)
-        self.live = Live(rig)
+        self.results = ResultsTable(self._database, self._on_results)
+        self.live = Live(rig, self.results.added_to)
         self.events = Broadcaster()
+        self.cue_events = Broadcaster()
+        self.imager = Imager()
+        self.jobs = Jobs(self.imager, self.results, self.index, reconstructions_gb * 1e9)
+        self.previews = Previews(self.imager)
+        self.slice_places = asyncio.Semaphore(MAX_WAITING_SLICES)
+        self.annotating = asyncio.Lock()
         self.live.observers.append(self.events.publish)
+        self.live.observers.append(lambda snapshot: self.cue_events.publish(cue_of(snapshot)))
+        self.live.observers += [part.observe for part in (self.imager, self.jobs, self.previews)]
         self.supervisor = Supervisor(
             TakeOver(rig=rig, state_dir=str(state_dir), data_dir=str(data_dir)),
             on_update=self._on_update,
@@ -47,12 +67,16 @@ class Service:
         )
         self.started = asyncio.Event()
         self.ended = False
-        self._recorder = Recorder(self.audit, self.index)
+        self.left_dark = False
+        """At the end, whether the instrument had confirmed light and lamps off."""
+        self._recorder = Recorder(self.audit, self.index, self.jobs.follow_scan)
         self._reconciling: asyncio.Task[None] | None = None
 
     async def load(self) -> None:
         await self.tokens.load()
         await self._recorder.load()
+        await self.results.load()
+        self.jobs.take_up_unfinished()
 
     async def run(self) -> None:
         """Returns after `supervisor.close`, once the rig is dark and the last scan is saved."""
@@ -65,9 +89,13 @@ class Service:
         chores = [
             asyncio.create_task(self._database.keep_retrying()),
             asyncio.create_task(self._repeat_snapshots()),
+            asyncio.create_task(self.jobs.run()),
+            asyncio.create_task(self.previews.run()),
         ]
         try:
             await self.supervisor.run()
+            rig = self.live.snapshot.rig
+            self.left_dark = not rig.light_possible and rig.lamps == "off"
         finally:
             for chore in filter(None, (*chores, self._reconciling)):
                 chore.cancel()
@@ -77,23 +105,46 @@ class Service:
             self.audit.append("service_stopped")
 
     def close(self) -> None:
+        self.imager.close()
         self._database.close()
 
-    def current_scan(self, scan_id: str) -> ScanStatus | None:
+    def may_listen(self, caller: Caller) -> bool:
+        return self.tokens.still_valid(caller) and not self.ended
+
+    def current_scan(self, scan_id: str) -> Scan | None:
         scan = self.live.snapshot.scan
         return scan if scan and scan.id == scan_id else None
 
-    async def find_scan(self, scan_id: str) -> ScanStatus:
+    async def find_scan(self, scan_id: str) -> Scan:
         scan = self.current_scan(scan_id) or await self.index.get(scan_id)
         if scan is None:
             raise ProblemError(
                 "unknown-scan", "No scan has that id.", "`ringscan list` shows the scans."
             )
+        return self.results.added_to(scan)
+
+    async def find_finished_scan(self, scan_id: str) -> Scan:
+        scan = await self.find_scan(scan_id)
+        if scan.phase is not Phase.DONE:
+            raise ProblemError(
+                "not-done", f"Scan {scan_id} is {scan.phase}.", "Wait until it is done."
+            )
         return scan
+
+    def follow_correction(self, scan: ScanStatus, new: Identity) -> None:
+        """Call once it is in the scan."""
+        scan = scan.model_copy(update={"plan": scan.plan.model_copy(update=new.model_dump())})
+        self.index.put(scan)
+        self.jobs.follow_correction(scan)
+        self.live.correct(scan)
+
+    def _on_results(self, scan_id: str) -> None:
+        if self.current_scan(scan_id):
+            asyncio.get_running_loop().call_soon(self.live.repeat)  # Never inside another snapshot.
 
     def _on_update(self, snapshot: Snapshot) -> None:
         self._recorder.observe(snapshot)
-        self.live.report(snapshot)
+        self.live.report(snapshot.rig, snapshot.scan)
         if not snapshot.rig.starting and self._reconciling is None:
             self._reconciling = asyncio.create_task(self._reconcile())
 
@@ -112,16 +163,20 @@ class Service:
                 # Or a row that is still in the backlog would be missed, and stay unfinished.
                 await self._database.flush()
                 added = await reconcile(self.index, self._recorder.log_end)
-                last = self.live.snapshot.scan
-                last = await self.index.get(last.id) if last else await self._newest()
+                found = await asyncio.to_thread(results_on_disk, added, self.jobs.shelf)
+                shown = self.live.snapshot.scan
+                last = await self.index.get(shown.id) if shown else await self._newest()
                 break
             except (ProblemError, OSError) as error:
                 logger.error("The scans cannot be indexed yet: %s", error)
                 await asyncio.sleep(_RECONCILE_RETRY_S)
         if added:
-            self.audit.append("scans_indexed", added=added)
+            self.audit.append("scans_indexed", added=len(added))
+        for scan_id, results in found.items():
+            self.results.update(scan_id, results)
         self.live.finish_starting(last)
         self.started.set()
+        await self.imager.load()
 
     async def _newest(self) -> ScanStatus | None:
         return next(iter((await self.index.page(1)).items), None)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 
 from ringscan_acquisition.messages import (
+    API_SILENT_STATUS,
     HEARTBEAT_S,
     SILENCE_S,
     Command,
@@ -31,6 +32,7 @@ _REPLY_S = 30.0
 _STOP_REPLY_S = 10.0
 _TRIES = 3
 _SETTLED_S = 60.0
+_CLEAN_ENDS = (0, API_SILENT_STATUS)
 
 _LOST = Refusal(
     kind="in-fault",
@@ -167,7 +169,7 @@ class Supervisor:
             self._on_late()
 
     async def _replace_the_failed(self) -> bool:
-        if self._closing and self._active and self._active.exit_status == 0:
+        if self._closing and self._active and self._active.exit_status in _CLEAN_ENDS:
             self._active.kill()
             return False
         if self._spare and self._spare.failure():
@@ -185,8 +187,8 @@ class Supervisor:
         return True
 
     async def _drop_active(self, failed: InstrumentProcess, cause: str) -> None:
-        logger.error(cause)
         failed.kill()
+        logger.error(cause)
         self._active = None
         self._active_backoff.note_failure(failed.age_s)
         self._crash = self._crash or cause

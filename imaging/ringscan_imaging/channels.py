@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ringscan_imaging.geometry import Doubles, Flags
-
-State = Literal["good", "dead", "noisy", "clipped"]
+from ringscan_imaging.verdict import State
 
 DEAD_SHARE = 0.2
 """Of the ring's median amplitude."""

@@ -7,18 +7,17 @@ import math
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, computed_field
 
-from ringscan_imaging.channels import ChannelSurvey, State, survey_channels
+from ringscan_imaging.channels import ChannelSurvey, survey_channels
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.filtering import NOMINAL_SPEED_M_S
 from ringscan_imaging.geometry import Elements
 from ringscan_imaging.motion import largest_excursion_mm, levelled, shift_between
 from ringscan_imaging.source import Source, spread_out
 from ringscan_imaging.threads import in_threads
+from ringscan_imaging.verdict import Check, ScanChecks
 
 MAX_BAD_CHANNEL_SHARE = 0.05
 MAX_ENERGY_SPREAD = 0.10
@@ -30,38 +29,6 @@ _SURVEY_FRAMES = 12
 _MOTION_FRAMES = 52
 _MOTION_CHANNELS = 64
 _MOTION_PIXEL_MM = 0.4
-
-Name = Literal["complete", "channels", "energy", "signal", "motion"]
-
-
-class Check(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    name: Name
-    passed: bool | None = Field(description="Null where the check does not apply.")
-    finding: str
-    value: float | None = None
-    limit: float | None = None
-    unit: str | None = None
-
-
-class ScanChecks(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    checks: list[Check]
-    channels: list[State] = Field(description="One for each element. Empty if there is no frame.")
-    channel_angles_deg: list[float] = Field(description="Of each element, from +x towards +y.")
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def verdict(self) -> Literal["good", "repeat"]:
-        return "repeat" if any(check.passed is False for check in self.checks) else "good"
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def summary(self) -> str:
-        reasons = [check.finding for check in self.checks if check.passed is False]
-        return f"repeat, because {'; and '.join(reasons)}" if reasons else "good"
 
 
 def survey(source: Source) -> ChannelSurvey:
@@ -117,6 +84,8 @@ def _channels(channels: ChannelSurvey) -> Check:
 
 def _energy(source: Source) -> Check:
     scan = source.scan
+    if "energy_mj" in source.facts.declared:
+        return Check(name="energy", passed=None, finding="the pulse energy was not measured")
     if not source.energy_scaled or not scan.frames:
         return Check(name="energy", passed=None, finding="no pulse energy is recorded")
     energies = [scan.energy_mj[colour.frames] for colour in source.colours]

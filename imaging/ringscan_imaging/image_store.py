@@ -17,8 +17,8 @@ from ringscan_imaging.gallery import labels_of
 from ringscan_imaging.geometry import Doubles
 from ringscan_imaging.kernel import Floats
 from ringscan_imaging.record import Axes, Record
+from ringscan_imaging.stored import IMAGE
 
-IMAGE = "image.ome.zarr"
 _SMALLEST_PICTURE_PX = 512
 _SPARE_BYTES = 2 * 10**9
 """Left free, so that a reconstruction cannot take the room that the next scan needs."""

@@ -10,7 +10,7 @@ from PIL import Image
 
 from ringscan_imaging import boundary
 from ringscan_imaging.backprojection import project_frame, stack_of
-from ringscan_imaging.channels import State, survey_channels
+from ringscan_imaging.channels import survey_channels
 from ringscan_imaging.drawing import Labels, field_marks, upright
 from ringscan_imaging.filtering import moved_earlier
 from ringscan_imaging.geometry import Grid, Medium, Outline
@@ -18,12 +18,14 @@ from ringscan_imaging.kernel import Floats
 from ringscan_imaging.pictures import amplitude_colours
 from ringscan_imaging.sound_speed import autofocus
 from ringscan_imaging.source import Source, spread_out
+from ringscan_imaging.verdict import State
 from ringscan_imaging.vessels import white_level
-from ringscan_storage.journal import newest_record
+from ringscan_storage.journal import newest_record, records_from
 from ringscan_storage.layout import FrameLabels
-from ringscan_storage.reader import Frame, newest_frame, open_scan
+from ringscan_storage.reader import Frame, newest_frame, open_scan, recorded_frame
 
 _PICTURE_PX = 512
+_MOST_LAG_S = 0.3
 _SURVEY_EVERY_S = 1
 _FOCUS_EVERY_S = 3
 """Until it has found something to focus on."""
@@ -54,8 +56,24 @@ class Preview:
     def newest(self) -> Section | None:
         """None, at next to no cost, until a frame is stored that it has not yet shown."""
         frame = newest_frame(self._path) if self._stored() > self._shown else None
-        if frame is None:
+        return self._section(frame) if frame else None
+
+    def following(self, wavelength_nm: float) -> Section | None:
+        """The next frame of this wavelength, or None if there is none or the scan is finished.
+
+        Frames are stored a few at a time, so a film of only the newest would miss most of them.
+        """
+        try:
+            records = records_from(self._path, self._shown)
+        except FileNotFoundError:
             return None
+        for record in records:
+            lag_s = records[-1].labels.time_s - record.labels.time_s
+            if record.labels.wavelength_nm == wavelength_nm and lag_s <= _MOST_LAG_S:
+                return self._section(recorded_frame(self._path, record))
+        return None
+
+    def _section(self, frame: Frame) -> Section:
         self._shown = frame.index + 1
         # Not before the first frame: the water's temperature may be stored as late as that.
         self._view = self._view or _View(Source(self._path), self._pixels)

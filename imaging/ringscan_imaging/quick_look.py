@@ -8,7 +8,7 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ringscan_imaging.channels import ChannelSurvey
-from ringscan_imaging.checks import ScanChecks, check_scan, survey, working_elements
+from ringscan_imaging.checks import check_scan, survey, working_elements
 from ringscan_imaging.drawing import encoded
 from ringscan_imaging.gallery import labels_of
 from ringscan_imaging.geometry import Grid
@@ -17,13 +17,13 @@ from ringscan_imaging.pictures import amplitude_picture, colour_name, depth_pict
 from ringscan_imaging.progress import Progress, Step, no_progress
 from ringscan_imaging.settings import Settings
 from ringscan_imaging.source import Source, spread_out
+from ringscan_imaging.stored import CHECKS, PICTURE
 from ringscan_imaging.timelapse import Sections
+from ringscan_imaging.verdict import ScanChecks
 from ringscan_imaging.vessels import project_vessels, white_level
 from ringscan_imaging.volume import Sweep
 from ringscan_storage.files import make_folder, replace_file
 
-CHECKS = Path("annotations", "checks.json")
-PICTURE = Path("annotations", "quick-look.png")
 _PIXELS_ACROSS = 512
 _FRAMES_PER_SLICE = 2
 

@@ -20,6 +20,7 @@ from ringscan_imaging.progress import Progress, Step, no_progress
 from ringscan_imaging.record import Axes, Record
 from ringscan_imaging.settings import Settings
 from ringscan_imaging.source import Source
+from ringscan_imaging.stored import folder_for
 from ringscan_imaging.timelapse import Sections, timeline
 from ringscan_imaging.vessels import white_level
 from ringscan_imaging.volume import SLICE_MM, Sweep
@@ -36,10 +37,6 @@ class _Job:
     slices: Iterator[tuple[tuple[int, int, int], Floats]]
     """Each image, after its t, c and z."""
     frames_shown: list[list[int | None]] | None = None
-
-
-def folder_for(scan: AnyPath, out: AnyPath) -> Path:
-    return Path(out, Path(os.path.abspath(scan)).name.removesuffix(".zarr"))  # noqa: PTH100
 
 
 def current_reconstruction(
@@ -110,7 +107,7 @@ def _make(
         axes=job.axes,
         acoustics=job.acoustics,
         cutoff_mhz=band.cutoff_hz / 1e6,
-        energy_scaled=source.energy_scaled,
+        energy_scaled=source.energy_measured,
         channels_left_out=np.flatnonzero(~elements.usable).tolist(),
         frames_left_out=source.frames_left_out.tolist(),
         frames_shown=job.frames_shown,

@@ -1,30 +1,18 @@
 """What is stored with a reconstruction: its axes, its source and every choice that made it."""
 
-from typing import Annotated
-
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
 from ringscan_imaging.acoustics import Acoustics
-from ringscan_imaging.checks import ScanChecks
 from ringscan_imaging.geometry import Doubles, Grid
 from ringscan_imaging.origin import Origin
 from ringscan_imaging.settings import Settings
 from ringscan_imaging.source import Kind
+from ringscan_imaging.stored import PictureName, StoredAxes
+from ringscan_imaging.verdict import ScanChecks
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Axes(_Model):
-    """Each tuple is in the order t, c, z, y, x."""
-
-    shape: tuple[int, int, int, int, int]
-    origin: tuple[float, float, float, float, float]
-    step: tuple[float, float, float, float, float]
-    wavelengths_nm: list[float | None]
-
+class Axes(StoredAxes):
     def coordinates(self, axis: str) -> Doubles:
         n = "tczyx".index(axis)
         return self.origin[n] + self.step[n] * np.arange(self.shape[n], dtype=float)
@@ -34,7 +22,9 @@ class Axes(_Model):
         return Grid(self.step[4], self.shape[4], self.shape[3])
 
 
-class Record(_Model):
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
     settings: Settings
     source: Origin
     kind: Kind
@@ -42,7 +32,7 @@ class Record(_Model):
     acoustics: Acoustics
     cutoff_mhz: float
     energy_scaled: bool
-    """Whether values are per mJ of pulse energy. They are relative in either case."""
+    """Whether values are per mJ of measured pulse energy. They are relative in either case."""
     channels_left_out: list[int]
     frames_left_out: list[int]
     frames_shown: list[list[int | None]] | None
@@ -50,5 +40,5 @@ class Record(_Model):
     white_levels: list[float]
     """For each wavelength, a value to show as white in any of its slices."""
     checks: ScanChecks
-    pictures: list[Annotated[str, Field(pattern=r"^[\w.+-]+\.(png|gif)$")]]
+    pictures: list[PictureName]
     """File names. The first is the one to show."""

@@ -68,6 +68,8 @@ class Facts(_Part):
     subject: str | None = None
     side: str | None = None
     started_utc: str | None = None
+    declared: list[str] = []
+    """The values that nothing measured, on a rig that is still being built."""
     rig: _Rig = _Rig()
     plan: _Plan = _Plan()
 
@@ -103,6 +105,7 @@ class Source:
         if not ((radii_mm > 0) & (radii_mm <= 1000)).all():
             raise ImagingError(f"The elements of {path} must lie around the origin, within 1 m.")
         self.energy_scaled = "rig" in given or bool(np.isfinite(self.scan.energy_mj).any())
+        self.energy_measured = self.energy_scaled and "energy_mj" not in facts.declared
         self.colours = self._colours()
 
     @property

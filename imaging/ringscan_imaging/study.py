@@ -9,8 +9,9 @@ from pydantic import BaseModel, ConfigDict
 
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.progress import Progress, no_progress
-from ringscan_imaging.reconstruct import current_reconstruction, folder_for, reconstruct
+from ringscan_imaging.reconstruct import current_reconstruction, reconstruct
 from ringscan_imaging.settings import Settings
+from ringscan_imaging.stored import folder_for
 from ringscan_storage.layout import METADATA
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ringscan_imaging.image_store import IMAGE, Reconstruction
+from ringscan_imaging.image_store import Reconstruction
+from ringscan_imaging.stored import DRAFT, IMAGE
 
-_DRAFT, _LOCK = ".draft", ".lock"
+_LOCK = ".lock"
 
 
 @contextmanager
@@ -31,7 +32,7 @@ def claimed(folder: Path, waiting: Callable[[], None]) -> Iterator[None]:
 @contextmanager
 def drafting(folder: Path) -> Iterator[Path]:
     """A folder to fill, whose files then replace the older image and pictures, and nothing else."""
-    draft = folder / _DRAFT
+    draft = folder / DRAFT
     folder.mkdir(mode=0o700, exist_ok=True)
     if draft.exists():
         shutil.rmtree(draft)

@@ -25,17 +25,19 @@ def command(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Start the simulated bench and a service, take one 13 s scan over REST, and exit.
+    """Start the simulated bench and a service, take one 13 s scan over REST, and draw it.
 
-    The scan takes about 1 GB. A service that is already running is left alone.
+    The scan and its image take about 1.3 GB. A service that is already running is left alone.
     """
     interrupt = catch_interrupts()
     stderr.print("Starting the simulated bench and the service.")
 
     # These take a second to load, and Ctrl-C is in hand by now.
     from ringscan.cli.remote import reporting_errors
-    from ringscan.cli.take_scan import report, take_scan
+    from ringscan.cli.take_scan import follow_jobs, report, take_scan
     from ringscan.simulated_service import running_service
+    from ringscan_api.results.shelf import SHELF
+    from ringscan_imaging.stored import folder_for
     from ringscan_simulators.errors import BenchError
     from ringscan_simulators.settings import BenchSettings
 
@@ -47,8 +49,16 @@ def command(
             with interrupt.raising():
                 service = held.enter_context(running_service(folder, settings, data_dir=data_dir))
             scan = take_scan(service.client, PLAN, interrupt, yes=True)
+            picture = None
+            if scan.outcome == "completed":
+                scan = follow_jobs(service.client, scan, interrupt, reconstruction=True)
+            if scan.reconstruction.state == "done":
+                name = service.client.review(scan).pictures[0].name
+                picture = str(folder_for(scan.path, service.data_dir / SHELF) / name)
     except KeyboardInterrupt:
         fail("Interrupted before the scan began.", Exit.FAILED, as_json=as_json)
     except (BenchError, StartupError) as error:
         fail(str(error), Exit.FAILED, as_json=as_json)
-    report(scan, as_json)
+    report(scan, as_json, picture=picture)
+    if picture is None:
+        raise typer.Exit(Exit.FAILED)

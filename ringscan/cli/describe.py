@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from ringscan.cli.output import stdout
-from ringscan_acquisition.status import RigStatus, ScanStatus
+from ringscan_acquisition.status import RigStatus
+from ringscan_api.documents import Scan
 
 Rows = list[tuple[str, str]]
 
@@ -18,7 +19,7 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
-def plan_line(scan: ScanStatus) -> str:
+def plan_line(scan: Scan) -> str:
     plan = scan.plan
     wavelengths = " + ".join(str(wavelength_nm) for wavelength_nm in plan.wavelengths_nm)
     return (
@@ -27,7 +28,7 @@ def plan_line(scan: ScanStatus) -> str:
     )
 
 
-def scan_rows(scan: ScanStatus) -> Rows:
+def scan_rows(scan: Scan) -> Rows:
     rows = [
         ("Scan", scan.id + ("  SIMULATED" if scan.simulated else "")),
         ("Plan", plan_line(scan)),
@@ -37,6 +38,11 @@ def scan_rows(scan: ScanStatus) -> Rows:
         rows.append(("Reason", scan.reason))
     rows += [("Warning", warning) for warning in scan.warnings]
     rows.append(("Frames", f"{scan.frames} of {scan.frames_planned}"))
+    if scan.verdict_summary:
+        rows.append(("Verdict", scan.verdict_summary))
+    for label, job in (("Checks", scan.quick_look), ("Image", scan.reconstruction)):
+        if job.error:
+            rows.append((label, f"failed: {job.error}"))
     if scan.exposure and (scan.exposure.basis == "measured" or not scan.outcome or scan.frames):
         rows.append(("Exposure", scan.exposure.summary))
     if scan.frames:
@@ -51,6 +57,9 @@ def rig_rows(rig: RigStatus) -> Rows:
     ]
     if rig.fault:
         rows += [("Fault", rig.fault.cause), ("Remedy", rig.fault.remedy)]
+    if rig.needed_for_patients:
+        rows.append(("Use", f"Phantoms only. Patients need {', '.join(rig.needed_for_patients)}."))
+    lamps = "not known" if rig.lamps == "unknown" else rig.lamps
     shutter = {True: "open", False: "closed", None: "not known"}[rig.shutter_open]
     interlocks = "not known" if rig.open_interlocks is None else "all closed"
     if rig.open_interlocks:
@@ -59,7 +68,7 @@ def rig_rows(rig: RigStatus) -> Rows:
     connected = sum(device.connected for device in rig.devices.values())
     rows += [
         ("Light", "MAY BE EMITTED" if rig.light_possible else "off"),
-        ("Lamps", rig.lamps + (f", {rig.warm_in_s:.0f} s to go" if rig.warm_in_s else "")),
+        ("Lamps", lamps + (f", {rig.warm_in_s:.0f} s to go" if rig.warm_in_s else "")),
         ("Shutter", shutter),
         ("Interlocks", interlocks),
         ("Water", _quantity(rig.water_temperature_c, "°C")),

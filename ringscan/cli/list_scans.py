@@ -1,28 +1,37 @@
 """`ringscan list`."""
 
+import sys
 from typing import Annotated
 
 import typer
 
-from ringscan.cli.output import JsonFlag, print_json, stderr, stdout
+from ringscan.cli.output import Exit, JsonFlag, fail, print_json, stderr, stdout
 from ringscan.cli.remote import reporting_errors
 from ringscan.cli.table import print_table
 from ringscan.client import Client
-from ringscan_acquisition.status import ScanStatus
+from ringscan.study.manifest import manifest
+from ringscan_api.documents import Scan
 from ringscan_api.limits import MAX_PAGE_SIZE
 
-_HEADING = ("ID", "STARTED", "SUBJECT", "VISIT", "SIDE", "KIND", "FRAMES", "OUTCOME", "")
+_DEFAULT_LIMIT = 50
+_HEADING = ("ID", "STARTED", "SUBJECT", "VISIT", "SIDE", "KIND", "FRAMES", "OUTCOME", "VERDICT", "")
 
 
 def command(
     subject: Annotated[str | None, typer.Option(help="Only this subject's.")] = None,
     visit: Annotated[str | None, typer.Option(help="Only this visit's.")] = None,
     date: Annotated[str | None, typer.Option(help="Only this day's, as YYYY-MM-DD.")] = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 50,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="How many to show.", show_default="50; all with --csv")
+    ] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the study's manifest.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """List scans, newest first."""
-    scans: list[ScanStatus] = []
+    if as_csv and as_json:
+        fail("Give --csv or --json, not both.", Exit.BAD_INPUT, as_json=as_json)
+    limit = limit or (sys.maxsize if as_csv else _DEFAULT_LIMIT)
+    scans: list[Scan] = []
     cursor = None
     with reporting_errors(as_json), Client() as client:
         while len(scans) < limit:
@@ -35,6 +44,8 @@ def command(
                 break
     if as_json:
         print_json({"items": [scan.model_dump(mode="json") for scan in scans], "next": cursor})
+    elif as_csv:
+        typer.echo(manifest(scans), nl=False)
     elif scans:
         print_table(_HEADING, [_row(scan) for scan in scans])
         if cursor:
@@ -43,7 +54,7 @@ def command(
         stdout.print("No scans match." if subject or visit or date else "No scans yet.")
 
 
-def _row(scan: ScanStatus) -> tuple[str, ...]:
+def _row(scan: Scan) -> tuple[str, ...]:
     return (
         scan.id,
         f"{scan.started_utc.astimezone():%Y-%m-%d %H:%M}",
@@ -53,5 +64,6 @@ def _row(scan: ScanStatus) -> tuple[str, ...]:
         scan.plan.kind,
         f"{scan.frames}/{scan.frames_planned}",
         scan.outcome or scan.phase,
+        scan.verdict or "-",
         "SIMULATED" if scan.simulated else "",
     )

@@ -7,7 +7,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from ringscan.cli.describe import plan_line, printable
 from ringscan.cli.output import stderr
 from ringscan_acquisition.phases import Phase
-from ringscan_acquisition.status import ScanStatus
+from ringscan_api.documents import Job, Scan
 
 _STEPS_IN_A_LOG = 10
 _MARKS = {"passed": "ok", "failed": "FAILED"}
@@ -31,7 +31,7 @@ class ScanDisplay:
         if self._progress.live.is_started:
             self._progress.stop()
 
-    def show(self, scan: ScanStatus) -> None:
+    def show(self, scan: Scan) -> None:
         simulated = " (SIMULATED)" if scan.simulated else ""
         self._say_once("plan", f"Preparing {plan_line(scan)}{simulated}")
         for check in scan.prepare_checks:
@@ -62,14 +62,29 @@ class ScanDisplay:
                     self._say_once("over", "The scan is over." + " Breathe." * holds_breath)
                     self._show_frames("Saving", scan)
 
-    def _show_frames(self, label: str, scan: ScanStatus) -> None:
-        note = f"{scan.frames} of {scan.frames_planned} frames"
+    def show_job(self, label: str, job: Job) -> None:
+        note = job.step or "Waiting"
+        self._draw(label, round(100 * job.progress), 100, note)
+        if job.pending and not stderr.is_interactive:
+            bar = "#" * int(job.progress * _STEPS_IN_A_LOG)
+            self._say_once((label, bar, note), f"  [{bar:.<{_STEPS_IN_A_LOG}}] {label}: {note}")
+
+    def _show_frames(self, label: str, scan: Scan) -> None:
+        done, note = scan.frames, f"{scan.frames} of {scan.frames_planned} frames"
+        place = "disk"
+        if scan.downloaded is not None and not scan.frames:
+            place = label = "Downloading"
+            done = round(scan.downloaded * scan.frames_planned)
+            note = f"{100 * scan.downloaded:.0f} % downloaded from the digitisers"
+        elif scan.frames_on_board is not None and not scan.frames:
+            place, label, done = "on board", "Acquiring", scan.frames_on_board
+            note = f"{done} of {scan.frames_planned} frames on board"
         if scan.acquiring_left_s:
             note += f", {math.ceil(scan.acquiring_left_s)} s left"
-        self._draw(label, scan.frames, scan.frames_planned, note)
-        step = scan.frames * _STEPS_IN_A_LOG // max(1, scan.frames_planned)
+        self._draw(label, done, scan.frames_planned, note)
+        step = done * _STEPS_IN_A_LOG // max(1, scan.frames_planned)
         if step and not stderr.is_interactive:
-            self._say_once(("frames", step), f"  [{'#' * step:.<{_STEPS_IN_A_LOG}}] {note}")
+            self._say_once((place, step), f"  [{'#' * step:.<{_STEPS_IN_A_LOG}}] {note}")
 
     def _draw(self, label: str, done: int, total: int, note: str) -> None:
         self._progress.update(

@@ -1,5 +1,6 @@
 """`ringscan serve`."""
 
+import math
 import os
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,12 @@ def command(
     small: Annotated[
         bool, typer.Option("--small", help="With --simulate: a small ring, and quick lamps.")
     ] = False,
+    reconstructions_gb: Annotated[
+        float,
+        typer.Option(
+            min=0, help="Past this, the oldest are removed. With 0, none is made unasked."
+        ),
+    ] = 20,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="0 takes a free one.")
     ] = discovery.DEFAULT_PORT,
@@ -58,6 +65,8 @@ def command(
         fail("Give either --simulate or --rig FILE.", Exit.BAD_INPUT)
     if small and not simulate:
         fail("--small goes with --simulate.", Exit.BAD_INPUT)
+    if math.isnan(reconstructions_gb):
+        fail("--reconstructions-gb must be a number.", Exit.BAD_INPUT)
     try:
         endpoint = Endpoint(
             host, port, tls_cert, tls_key, tuple(allow_host or ()), tuple(allow_origin or ())
@@ -72,12 +81,13 @@ def command(
     from ringscan_acquisition.rig_file import RigFileError
 
     try:
-        run_service(
+        left_dark = run_service(
             rig,
             data_dir.expanduser().resolve(),
             endpoint,
             token,
             interrupt,
+            reconstructions_gb=reconstructions_gb,
             small=small,
             attached=attached,
         )
@@ -85,6 +95,8 @@ def command(
         fail(str(error), Exit.BAD_INPUT)
     except StartupError as error:
         fail(str(error), Exit.FAILED)
+    if not left_dark:
+        raise typer.Exit(Exit.FAILED)
 
 
 def default_data_dir(name: str) -> Path:

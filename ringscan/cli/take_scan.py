@@ -15,7 +15,7 @@ from ringscan.cli.remote import reporting_errors
 from ringscan.cli.scan_display import ScanDisplay
 from ringscan.client import ApiError, Client, ClientError
 from ringscan_acquisition.phases import Outcome, Phase
-from ringscan_acquisition.status import ScanStatus
+from ringscan_api.documents import Scan
 
 _STDIN = 0
 
@@ -29,7 +29,7 @@ class _Keyboard:
         self._asked = threading.Event()
         threading.Thread(target=self._read, daemon=True).start()
 
-    def ask(self, scan: ScanStatus) -> None:
+    def ask(self, scan: Scan) -> None:
         if not self._asked.is_set():
             if scan.exposure:
                 stderr.print(scan.exposure.summary)
@@ -64,12 +64,12 @@ def run_plan(plan: Mapping[str, Any], *, yes: bool, as_json: bool) -> None:
     given = {name: value for name, value in plan.items() if value is not None}
     with reporting_errors(as_json), Client() as client:
         scan = take_scan(client, given, interrupt, yes=yes)
+        if scan.outcome is Outcome.COMPLETED:
+            scan = follow_jobs(client, scan, interrupt, reconstruction=False)
     report(scan, as_json)
 
 
-def take_scan(
-    client: Client, plan: Mapping[str, Any], interrupt: Interrupt, *, yes: bool
-) -> ScanStatus:
+def take_scan(client: Client, plan: Mapping[str, Any], interrupt: Interrupt, *, yes: bool) -> Scan:
     keyboard = None if yes else _Keyboard()
     scan = client.prepare(plan)
     aborted = False
@@ -94,16 +94,30 @@ def take_scan(
     return scan
 
 
-def report(scan: ScanStatus, as_json: bool) -> None:
+def follow_jobs(client: Client, scan: Scan, interrupt: Interrupt, *, reconstruction: bool) -> Scan:
+    """Ctrl-C ends only the wait: the scan is saved, and the service keeps its jobs."""
+    with closing(ScanDisplay()) as display:
+        for scan in client.watch_jobs(scan, reconstruction=reconstruction):  # noqa: B020
+            if interrupt.happened:
+                break
+            if scan.quick_look.pending:
+                display.show_job("Checking", scan.quick_look)
+            elif reconstruction:
+                display.show_job("Reconstructing", scan.reconstruction)
+    return scan
+
+
+def report(scan: Scan, as_json: bool, **paths: str | None) -> None:
     if as_json:
-        print_json(scan.model_dump(mode="json"))
+        print_json(scan.model_dump(mode="json") | paths)
     else:
         print_rows(scan_rows(scan))
+        print_rows((name.capitalize(), path) for name, path in paths.items() if path)
     if scan.outcome is not Outcome.COMPLETED:
         raise typer.Exit(Exit.FAILED)
 
 
-def _start(client: Client, scan: ScanStatus) -> None:
+def _start(client: Client, scan: Scan) -> None:
     try:
         client.start(scan)
     except ApiError:

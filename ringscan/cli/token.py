@@ -20,13 +20,18 @@ class Action(StrEnum):
 class RoleName(StrEnum):
     OPERATOR = "operator"
     VIEWER = "viewer"
+    DISPLAY = "display"
 
 
 def command(
     action: Annotated[Action, typer.Argument(metavar="add|list|revoke", case_sensitive=False)],
     name: Annotated[str | None, typer.Argument(help="The token to add or revoke.")] = None,
     role: Annotated[
-        RoleName, typer.Option(case_sensitive=False, help="A viewer may only read and stop.")
+        RoleName,
+        typer.Option(
+            case_sensitive=False,
+            help="A viewer may only read and stop. A display reads only the breathing cue.",
+        ),
     ] = RoleName.VIEWER,
     as_json: JsonFlag = False,
 ) -> None:

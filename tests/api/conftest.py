@@ -1,6 +1,7 @@
 """One real service on the small bench, shared by these tests and left in standby by each."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -88,6 +89,18 @@ def viewer(service, viewer_token):
 def stranger(service):
     with service.http() as http:
         yield http
+
+
+@pytest.fixture
+def routes(service, stranger):
+    """Read from the service, so that a new route is tested without being listed here."""
+    paths = stranger.get(f"{service.url}/openapi.json").json()["paths"]
+    return [
+        (method.upper(), re.sub(r"\{\w+\}", "x", path))
+        for path, methods in paths.items()
+        for method in methods
+        if path.startswith("/api")
+    ]
 
 
 @pytest.fixture(scope="package")

@@ -87,7 +87,7 @@ class Command:
             return self.process.poll() is not None
 
         until(ended)
-        assert [process for process in self._descendants if _lives(process)] == []
+        assert [process for process in self._descendants if lives(process)] == []
         return self.process.returncode
 
 
@@ -120,13 +120,21 @@ def command(home, *arguments, **environment):
                     descendant.kill()
 
 
+def imaging_process(serving):
+    def found():
+        children = filter(lives, psutil.Process(serving.process.pid).children())
+        return [child for child in children if "ringscan_api.results.worker" in child.cmdline()]
+
+    return until(found)[0]
+
+
 def start_early(request, name):
     """Starts a fixture that mostly waits beside the other tests, if a chosen test needs it."""
     if any(name in item.fixturenames for item in request.session.items):
         request.getfixturevalue(name)
 
 
-def _lives(process):
+def lives(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

@@ -1,7 +1,6 @@
 """Tokens, roles, and pages from other sites."""
 
 import asyncio
-import re
 from contextlib import closing
 
 import pytest
@@ -14,18 +13,6 @@ from tests.api.support import CONSOLE_ORIGIN, SHORT, problem
 pytestmark = pytest.mark.realtime
 
 VIEWER_MAY_POST = {"/api/v1/rig/stop", "/api/v1/plans/check"}
-
-
-@pytest.fixture
-def routes(service, stranger):
-    """Read from the service, so that a new route is tested without being listed here."""
-    paths = stranger.get(f"{service.url}/openapi.json").json()["paths"]
-    return [
-        (method.upper(), re.sub(r"\{\w+\}", "x", path))
-        for path, methods in paths.items()
-        for method in methods
-        if path.startswith("/api")
-    ]
 
 
 def test_every_route_needs_a_token(service, stranger, routes):

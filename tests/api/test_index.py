@@ -29,7 +29,7 @@ def data_dir(tmp_path_factory):
                 index.put(example.model_copy(update={**changes, "plan": plan}))
 
     folder = tmp_path_factory.mktemp("index")
-    example = ScanStatus.model_validate(EXAMPLES["ScanStatus"])
+    example = ScanStatus.model_validate(EXAMPLES["Scan"])
     asyncio.run(fill())
     return folder
 

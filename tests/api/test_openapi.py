@@ -65,7 +65,7 @@ def test_the_examples_are_true(document, operations, operator):
     shown = {
         name: one["examples"] for name, one in components["schemas"].items() if "examples" in one
     }
-    assert shown.keys() >= {"RigStatus", "ScanStatus", "Snapshot", "PlanEstimate", "AuditEntry"}
+    assert shown.keys() >= {"RigStatus", "Scan", "Review", "Snapshot", "PlanEstimate", "AuditEntry"}
     for name, examples in shown.items():
         validator = validator_for(
             {"$ref": f"#/components/schemas/{name}", "components": components}
@@ -85,7 +85,7 @@ def test_the_manual_names_every_route_and_problem(operations):
 
 
 def test_schemathesis_finds_no_server_error(service, document):
-    schema = schemathesis.openapi.from_dict(document).exclude(path="/api/v1/events")
+    schema = schemathesis.openapi.from_dict(document).exclude(path_regex="/events$")
     checks = [not_a_server_error, content_type_conformance, response_schema_conformance]
     statuses = set()
 

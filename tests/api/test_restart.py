@@ -36,7 +36,10 @@ def test_a_second_service_on_the_same_rig_or_data_folder_is_refused(service, sec
     assert service.client.rig().state == "standby"
 
 
-def test_the_index_is_rebuilt_and_records_outlast_a_restart(completed, second_rig, tmp_path):
+def test_the_index_is_rebuilt_and_records_outlast_a_restart(
+    service, completed, second_rig, tmp_path
+):
+    completed = service.client.wait_for_jobs(completed, timeout_s=120)
     data_dir = tmp_path / "data"
     for name in ("a.zarr", "b-copy.zarr"):
         shutil.copytree(completed.path, data_dir / name)
@@ -45,7 +48,7 @@ def test_the_index_is_rebuilt_and_records_outlast_a_restart(completed, second_ri
 
     with command(*serve, data_dir) as first, Client(*first.link()) as client:
         [found] = client.scans()
-        lost_with_the_index = {"path", "prepare_checks", "energy_mj"}
+        lost_with_the_index = {"path", "prepare_checks", "energy_mj", "reconstruction"}
         assert found.model_dump(exclude=lost_with_the_index) == completed.model_dump(
             exclude=lost_with_the_index
         )
@@ -73,6 +76,7 @@ def test_the_index_is_rebuilt_and_records_outlast_a_restart(completed, second_ri
         (stopped.id, "aborted"),
         (completed.id, "completed"),
     ]
+    assert scans[1].verdict == "good"
     assert Path(scans[1].path) == moved / "a.zarr"
     counted = ("service_started", "service_stopped", "fault", "scan_ended")
     assert [actions.count(action) for action in counted] == [2, 1, 1, 1]

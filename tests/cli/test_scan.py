@@ -29,6 +29,7 @@ def test_a_scan_waits_for_enter_and_then_prints_one_document(service):
     )
     assert done["frames"] == len(pulses(service.bench)) - before == 15
     assert "Laser emission in" in scan.stderr
+    assert done["verdict"] == "good"
 
 
 def test_the_end_of_input_is_not_a_yes(service):

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import xarray
@@ -63,9 +64,14 @@ def test_ctrl_c_in_serve_ends_the_light_saves_and_leaves_no_process(tmp_path):
     assert not (tmp_path / "state/ringscan/token").exists()
 
 
-def test_the_demo_takes_the_default_scan_and_says_where_it_is(whole_demo):
+def test_the_demo_takes_the_default_scan_and_ends_with_its_picture(whole_demo):
     assert whole_demo.finish() == 0, whole_demo.stderr
-    stored = xarray.open_zarr(json.loads(whole_demo.stdout)["path"], chunks=None)
+    printed = json.loads(whole_demo.stdout)
+    picture = Path(printed["picture"])
+    assert (printed["verdict"], picture.name) == ("good", "depth-1064nm.png")
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert "Reconstructing" in whole_demo.stderr
+    stored = xarray.open_zarr(printed["path"], chunks=None)
     assert Counter(stored.wavelength_nm.values) == {1064: 260, 755: 130}
     assert (stored.attrs["outcome"], stored.attrs["simulated"]) == ("completed", True)
     assert "SIMULATED" in whole_demo.stderr

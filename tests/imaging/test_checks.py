@@ -4,6 +4,8 @@ import xarray
 
 from ringscan_imaging.checks import check_scan, survey
 from ringscan_imaging.quick_look import quick_look, stored_quick_look
+from ringscan_imaging.reconstruct import reconstruct
+from ringscan_imaging.settings import Settings
 from ringscan_imaging.source import Source
 from ringscan_simulators.settings import BenchSettings
 from tests.imaging.scans import SMALL, change_attributes, points, take
@@ -124,3 +126,10 @@ def test_a_timelapse_and_an_empty_scan_get_a_verdict_too(tmp_path):
     look = quick_look(take(tmp_path / "empty.zarr", stop_after=0))
     assert look.picture is None
     assert "aborted, with 0 of 120 frames" in look.checks.summary
+
+
+def test_a_declared_energy_is_not_called_steady(tmp_path):
+    scan = take(tmp_path / "scan.zarr", duration_s=0.2, declared=["energy_mj", "fluence_mj_cm2"])
+    [energy] = (check for check in quick_look(scan).checks.checks if check.name == "energy")
+    assert (energy.passed, energy.finding) == (None, "the pulse energy was not measured")
+    assert not reconstruct(scan, tmp_path, Settings(pixel_mm=2)).record.energy_scaled

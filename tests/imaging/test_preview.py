@@ -28,6 +28,21 @@ def test_it_follows_a_scan_as_it_is_written_and_skips_what_it_missed(tmp_path):
     assert preview.newest() is None
 
 
+def test_following_shows_each_frame_of_one_wavelength_until_it_falls_behind(tmp_path):
+    writer = begin(tmp_path / "scan.zarr", SMALL, 30)
+    preview, fired = Preview(writer.path), list(pulses(SMALL, 1))
+
+    def shown_s(batch):
+        for pulse in batch:
+            writer.append(render(SMALL, pulse), pulse)
+        return [section.labels.time_s for section in iter(lambda: preview.following(1064), None)]
+
+    assert shown_s(fired[:6]) == pytest.approx([0, 0.05, 0.1, 0.15])
+    assert shown_s(fired[6:29]) == pytest.approx([0.65, 0.7, 0.75, 0.8, 0.85, 0.9])
+    writer.finish("aborted", {}, None)
+    assert preview.following(1064) is None
+
+
 @pytest.mark.parametrize("tissue_speed_m_s", [1470, None], ids=["rig file", "autofocus"])
 def test_a_target_in_tissue_is_sharp_and_in_its_place(tmp_path, tissue_speed_m_s):
     bench = points([(20.1, -30.3, 20)], skin_counts=100)

@@ -31,6 +31,7 @@ CREATE TABLE IF NOT EXISTS scans (
 CREATE INDEX IF NOT EXISTS scans_by_subject ON scans (subject);
 CREATE INDEX IF NOT EXISTS scans_by_visit ON scans (visit);
 CREATE INDEX IF NOT EXISTS scans_by_start ON scans (started_utc);
+CREATE TABLE IF NOT EXISTS results (scan_id TEXT PRIMARY KEY, document TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS audit (
     position INTEGER PRIMARY KEY AUTOINCREMENT, time_utc TEXT NOT NULL, action TEXT NOT NULL,
     actor TEXT, scan_id TEXT, detail TEXT NOT NULL);
@@ -67,6 +68,8 @@ class Database:
                 "be rebuilt."
             ) from error
         self._connection.row_factory = sqlite3.Row
+        # SQLite's own `lower` knows only ASCII.
+        self._connection.create_function("casefold", 1, str.casefold, deterministic=True)
         self._thread = ThreadPoolExecutor(1, "records")
         self._backlog: deque[tuple[str, Parameters]] = deque()
         self._commit_due = False

@@ -1,5 +1,6 @@
 """The list of scans. It names each scan's folder within the data folder, which may be moved."""
 
+import json
 import sqlite3
 from dataclasses import dataclass
 from datetime import UTC, date
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.status import ScanStatus
+from ringscan_api.console_documents import Subject, Visit
 from ringscan_api.documents import Page
 from ringscan_api.records.database import Database
 
@@ -16,6 +18,17 @@ VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET folder = excluded.folder, modified_ns = excluded.modified_ns,
     done = excluded.done, subject = excluded.subject, visit = excluded.visit,
     document = excluded.document
+"""
+# These two read only the index of subjects, and not the scans' much larger rows.
+_SEARCH = """position IN (
+    SELECT position FROM scans INDEXED BY scans_by_subject WHERE instr(casefold(subject), ?))"""
+_SUBJECTS = """(
+    SELECT subject, max(position) AS position FROM scans INDEXED BY scans_by_subject
+    GROUP BY subject)"""
+_VISITS = """
+SELECT subject, visit, count(*) AS scans, max(started_utc) AS last_utc FROM scans
+WHERE subject IN (SELECT value FROM json_each(?)) GROUP BY subject, visit
+ORDER BY max(position) DESC
 """
 
 
@@ -43,7 +56,7 @@ class ScanIndex:
                 scan.plan.subject,
                 scan.plan.visit,
                 scan.started_utc.astimezone(UTC).isoformat(),
-                scan.model_dump_json(),
+                scan.model_dump_json(include=set(ScanStatus.model_fields)),
             ),
         )
 
@@ -59,17 +72,37 @@ class ScanIndex:
         subject: str | None = None,
         visit: str | None = None,
         day: date | None = None,
+        search: str | None = None,
     ) -> Page[ScanStatus]:
         local_day = day.isoformat() if day else None
         filters = {
             "subject = ?": subject,
+            _SEARCH: search and search.casefold(),
             # Most scans are of a first visit. The plus makes SQLite use the other filter's index.
-            "+visit = ?" if subject or day else "visit = ?": visit,
+            "+visit = ?" if subject or day or search else "visit = ?": visit,
             "started_utc >= strftime('%Y-%m-%dT%H:%M:%S', ?, 'utc')": local_day,
             "started_utc < strftime('%Y-%m-%dT%H:%M:%S', ?, '+1 day', 'utc')": local_day,
         }
         rows, following = await self._database.page("scans", filters, limit, cursor)
         return Page[ScanStatus](items=[self._scan(row) for row in rows], next=following)
+
+    async def subjects(self, limit: int, cursor: str | None, search: str | None) -> Page[Subject]:
+        filters = {"instr(casefold(subject), ?)": search and search.casefold()}
+        rows, following = await self._database.page(_SUBJECTS, filters, limit, cursor)
+        visits: dict[str, list[Visit]] = {row["subject"]: [] for row in rows}
+        for row in await self._database.read(_VISITS, (json.dumps(list(visits)),)):
+            visits[row["subject"]].append(Visit.model_validate(dict(row)))
+        subjects = [
+            Subject(
+                subject=subject,
+                scans=sum(visit.scans for visit in theirs),
+                last_utc=theirs[0].last_utc,
+                visits=theirs,
+            )
+            for subject, theirs in visits.items()
+            if theirs  # Or its only scan was corrected between the two reads.
+        ]
+        return Page[Subject](items=subjects, next=following)
 
     async def listings(self) -> dict[str, Listing]:
         rows = await self._database.read("SELECT id, folder, modified_ns, done FROM scans")

@@ -20,8 +20,8 @@ _NOT_RECOVERED = (
 _SCANS_BETWEEN_YIELDS = 50
 
 
-async def reconcile(index: ScanIndex, log_end: Callable[[ScanStatus], None]) -> int:
-    """Call while no scan runs. Ends the scans that a crash cut short, and counts the new ones."""
+async def reconcile(index: ScanIndex, log_end: Callable[[ScanStatus], None]) -> list[ScanStatus]:
+    """Call while no scan runs. Ends the scans that a crash cut short, and returns the new ones."""
     listings = await index.listings()
     changed = await asyncio.to_thread(_read_changed, index.data_dir, listings)
     cut = {scan_id for scan_id, listing in listings.items() if not listing.done}
@@ -40,7 +40,7 @@ async def reconcile(index: ScanIndex, log_end: Callable[[ScanStatus], None]) -> 
             lost = without_timers(lost).model_copy(update={**end, "frames": 0})
             index.put(lost)
             log_end(lost)
-    return sum(scan.id not in listings for scan, _ in changed)
+    return [scan for scan, _ in changed if scan.id not in listings]
 
 
 def _read_changed(data_dir: Path, listings: Mapping[str, Listing]) -> list[tuple[ScanStatus, int]]:

@@ -1,6 +1,7 @@
 """Turns the stream of snapshots into audit entries and index rows."""
 
 from collections import deque
+from collections.abc import Callable
 from importlib.metadata import version
 
 from ringscan_acquisition.phases import Phase
@@ -13,7 +14,10 @@ _FAULTS_REMEMBERED = 100
 
 
 class Recorder:
-    def __init__(self, audit: AuditLog, index: ScanIndex) -> None:
+    def __init__(
+        self, audit: AuditLog, index: ScanIndex, on_end: Callable[[ScanStatus], None]
+    ) -> None:
+        self._on_end = on_end
         self._audit = audit
         self._index = index
         self._logged_faults: deque[object] = deque(maxlen=_FAULTS_REMEMBERED)
@@ -51,6 +55,7 @@ class Recorder:
             exposure=scan.exposure,
             software_version=SOFTWARE_VERSION,
         )
+        self._on_end(scan)
 
     def _observe_fault(self, rig: RigStatus, scan: ScanStatus | None) -> None:
         if rig.fault:

@@ -19,7 +19,7 @@ _KEY = re.compile(rf"{_PART}(/{_PART}){{0,15}}")
 _ROUTE = "/{scan_id}/data/{key:path}"
 
 
-class _Chunk(FileResponse):
+class StoredFile(FileResponse):
     chunk_size = 1024 * 1024
     media_type = "application/octet-stream"
 
@@ -41,7 +41,7 @@ class _Chunk(FileResponse):
 @router.head(_ROUTE, include_in_schema=False)
 @router.get(
     _ROUTE,
-    response_class=_Chunk,
+    response_class=StoredFile,
     status_code=200,
     responses={
         200: {"content": {"application/json": {}}},
@@ -49,7 +49,7 @@ class _Chunk(FileResponse):
         **documented("unknown-scan", "not-found", "bad-range"),
     },
 )
-async def read_scan_data(scan_id: ScanId, key: str, service: TheService) -> _Chunk:
+async def read_scan_data(scan_id: ScanId, key: str, service: TheService) -> StoredFile:
     """One key of the group, such as `zarr.json` or `signal/c/0/0/0`. It takes HEAD and Range."""
     scan = await service.find_scan(scan_id)
     path = await run_in_threadpool(_locate, Path(scan.path), key)
@@ -59,8 +59,8 @@ async def read_scan_data(scan_id: ScanId, key: str, service: TheService) -> _Chu
             f"Scan {scan_id} holds no such key.",
             "Its zarr.json lists its arrays. A scan that ended before it was ready has no data.",
         )
-    return _Chunk(
-        path, media_type="application/json" if key.endswith(".json") else _Chunk.media_type
+    return StoredFile(
+        path, media_type="application/json" if key.endswith(".json") else StoredFile.media_type
     )
 
 

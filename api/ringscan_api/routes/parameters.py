@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from ringscan_api.documents import Caller
 from ringscan_api.examples import SCAN_ID
@@ -37,6 +37,7 @@ TheService = Annotated[Service, Depends(_service)]
 Anyone = Annotated[Caller, Depends(_anyone)]
 Operator = Annotated[Caller, Depends(_operator)]
 ScanId = Annotated[str, Path(max_length=100, pattern=r"^[A-Za-z0-9._-]+$", examples=[SCAN_ID])]
+SearchText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=64)]
 
 
 class Paging(BaseModel):
@@ -46,3 +47,7 @@ class Paging(BaseModel):
     cursor: str | None = Field(
         None, pattern=r"^[0-9]{1,18}$", description="The `next` of the page before."
     )
+
+
+class Searching(Paging):
+    q: SearchText | None = Field(None, description="Part of a subject, in any case.")

@@ -22,7 +22,7 @@ async def get_rig(service: TheService) -> RigStatus:
 
 @router.post("/stop", responses=documented("no-answer"))
 async def stop(service: TheService, caller: Anyone) -> RigStatus:
-    """Stop everything and latch a fault. Any token may, at any time. Not an emergency stop."""
+    """Stop everything and latch a fault. A viewer may, at any time. Not an emergency stop."""
     return await _command(service, caller, "stop")
 
 

@@ -9,17 +9,16 @@ from pydantic import Field
 from ringscan_acquisition.messages import Prepare, ScanCommand
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.plans import Label
-from ringscan_acquisition.status import ScanStatus
-from ringscan_api.documents import Page
+from ringscan_api.documents import Page, Scan
 from ringscan_api.problems import ProblemError, documented
-from ringscan_api.routes.parameters import Operator, Paging, ScanId, TheService
+from ringscan_api.routes.parameters import Operator, ScanId, Searching, TheService
 from ringscan_api.routes.plans import PlanBody
 from ringscan_api.service import Service
 
 router = APIRouter(prefix="/scans", tags=["scans"])
 
 
-class ScanQuery(Paging):
+class ScanQuery(Searching):
     subject: Label | None = None
     visit: Label | None = None
     date: datetime.date | None = Field(None, description="In the service's time zone.")
@@ -42,9 +41,9 @@ class ScanQuery(Paging):
 )
 async def prepare_scan(
     plan: PlanBody, service: TheService, caller: Operator, response: Response
-) -> ScanStatus:
+) -> Scan:
     """Start preparing. No light reaches the skin until the scan is `ready` and is started."""
-    await service.plans.require_allowed(plan)
+    plan = await service.plans.require_allowed(plan)
     service.audit.append("prepare", caller.name, plan=plan)
     await service.audit.flush()
     _require_started(service)
@@ -61,7 +60,7 @@ async def prepare_scan(
         "forbidden", "unknown-scan", "not-ready", "in-fault", "records-unavailable"
     ),
 )
-async def start_scan(scan_id: ScanId, service: TheService, caller: Operator) -> ScanStatus:
+async def start_scan(scan_id: ScanId, service: TheService, caller: Operator) -> Scan:
     """Begin the countdown of a `ready` scan. A repeat gives 200, and never fires twice."""
     await service.find_scan(scan_id)
     service.audit.append("start", caller.name, scan_id)
@@ -81,7 +80,7 @@ async def start_scan(scan_id: ScanId, service: TheService, caller: Operator) -> 
 
 
 @router.post("/{scan_id}/abort", responses=documented("forbidden", "unknown-scan", "no-answer"))
-async def abort_scan(scan_id: ScanId, service: TheService, caller: Operator) -> ScanStatus:
+async def abort_scan(scan_id: ScanId, service: TheService, caller: Operator) -> Scan:
     """End the scan in any phase, keeping its frames. It needs no reset afterwards."""
     scan = await service.find_scan(scan_id)  # From memory if it is running, so the disk is not met.
     service.audit.append("abort", caller.name, scan_id)
@@ -94,17 +93,22 @@ async def abort_scan(scan_id: ScanId, service: TheService, caller: Operator) -> 
 
 
 @router.get("")
-async def list_scans(query: Annotated[ScanQuery, Query()], service: TheService) -> Page[ScanStatus]:
+async def list_scans(query: Annotated[ScanQuery, Query()], service: TheService) -> Page[Scan]:
     """Newest first."""
     page = await service.index.page(
-        query.limit, query.cursor, subject=query.subject, visit=query.visit, day=query.date
+        query.limit,
+        query.cursor,
+        subject=query.subject,
+        visit=query.visit,
+        day=query.date,
+        search=query.q,
     )
-    items = [service.current_scan(scan.id) or scan for scan in page.items]
-    return Page[ScanStatus](items=items, next=page.next)
+    items = [service.results.added_to(service.current_scan(scan.id) or scan) for scan in page.items]
+    return Page[Scan](items=items, next=page.next)
 
 
 @router.get("/{scan_id}", responses=documented("unknown-scan"))
-async def get_scan(scan_id: ScanId, service: TheService) -> ScanStatus:
+async def get_scan(scan_id: ScanId, service: TheService) -> Scan:
     """One scan, running or done."""
     return await service.find_scan(scan_id)
 
@@ -118,6 +122,6 @@ def _require_started(service: Service) -> None:
         raise ProblemError("busy", "The rig is still starting.", "Try again in a moment.")
 
 
-def _fired(scan: ScanStatus) -> bool:
+def _fired(scan: Scan) -> bool:
     exposure = scan.exposure
     return scan.frames > 0 or bool(exposure and exposure.basis == "measured" and exposure.pulses)

@@ -1,0 +1,103 @@
+"""What passes between the service and its imaging process, as pickles."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ringscan_imaging.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Look:
+    """Answered with a Judged."""
+
+    scan: Path
+
+
+@dataclass(frozen=True)
+class Judged:
+    verdict: Verdict
+    summary: str
+
+
+@dataclass(frozen=True)
+class Reconstruct:
+    """Answered with the names of the older reconstructions that were removed to make room."""
+
+    scan: Path
+    shelf: Path
+    budget_bytes: float
+
+
+@dataclass(frozen=True)
+class NextSection:
+    """Answered with a LivePicture, or with None if no new frame comes soon."""
+
+    scan: Path
+    wavelength_nm: int
+
+
+@dataclass(frozen=True)
+class LivePicture:
+    frame: int
+    time_s: float
+    z_mm: float
+    wavelength_nm: float
+    jpeg: bytes
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Answered with the picture's bytes."""
+
+    folder: Path
+    t: int
+    c: int
+    z: int
+    black: float
+    white: float
+    format: Literal["jpeg", "png"]
+
+
+Order = Look | Reconstruct | NextSection | Slice
+
+
+@dataclass(frozen=True)
+class Call:
+    id: int
+    order: Order
+
+
+@dataclass(frozen=True)
+class Cancel:
+    id: int
+
+
+@dataclass(frozen=True)
+class Scanning:
+    """Whether a scan is between its countdown and its end."""
+
+    under_way: bool
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The code is loaded and compiled."""
+
+
+@dataclass(frozen=True)
+class Advanced:
+    id: int
+    share: float
+    step: str
+
+
+@dataclass(frozen=True)
+class Ended:
+    id: int
+    answer: object = None
+    error: str | None = None
+
+
+ToWorker = Call | Cancel | Scanning
+FromWorker = Ready | Advanced | Ended
