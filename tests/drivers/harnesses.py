@@ -129,7 +129,8 @@ class GeneratorOnBench(OnBench):
         super().__init__(runtime, **settings)
         self._edges_s = defaultdict(list)
         # An oscilloscope takes the place of the lasers and the digitiser.
-        self.bench.generator._on_output = lambda n: self._edges_s[n].append(runtime.now_s())
+        now_s = self.bench.timeline.now_s
+        self.bench.generator._on_output = lambda n: self._edges_s[n].append(now_s())
 
     def pick(self, drivers):
         return drivers.generator

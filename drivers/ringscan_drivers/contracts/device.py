@@ -46,6 +46,9 @@ class LinkHarness(Harness[Device], Protocol):
 class DeviceContract:
     """A subclass supplies the fixture `harness`."""
 
+    slack_s = 0.0
+    """How far the computer and the harness may be out in time. Raise it on the real clock."""
+
     def exercise(self, harness: Any) -> None:
         """Use the connected driver, and assert that it told the truth. It can be repeated."""
         raise NotImplementedError
@@ -94,7 +97,7 @@ class LinkContract(DeviceContract):
                 started_s = harness.runtime.now_s()
                 with pytest.raises(LinkError):
                     call()
-                assert harness.runtime.now_s() - started_s < LONGEST_FAILURE_S
+                assert harness.runtime.now_s() - started_s < LONGEST_FAILURE_S + self.slack_s
             harness.repair()
         driver.connect()
         self.exercise(harness)

@@ -38,15 +38,17 @@ def _triggers(harness: DigitiserHarness, count: int) -> list[tuple[int, float]]:
     return sent
 
 
-def _check(harness: DigitiserHarness, blocks: list[Block], sent: list[tuple[int, float]]) -> None:
+def _check(
+    harness: DigitiserHarness, blocks: list[Block], sent: list[tuple[int, float]], slack_s: float
+) -> None:
     assert [block.trigger_count for block in blocks] == list(range(1, len(sent) + 1))
     for block, (number, time_s) in zip(blocks, sent, strict=True):
         assert block.samples.dtype == np.int16
         assert block.samples.shape == (harness.channels, CAPTURE.samples)
         assert harness.marks(block.samples) == (number, list(range(harness.channels)))
         interval_s = block.unit_clock_s - blocks[0].unit_clock_s
-        assert interval_s == pytest.approx(time_s - sent[0][1], abs=0.001)
-        assert -1e-6 < block.trigger_time_s - time_s < 0.005
+        assert interval_s == pytest.approx(time_s - sent[0][1], abs=0.001 + slack_s)
+        assert -1e-6 < block.trigger_time_s - time_s < 0.005 + slack_s
 
 
 class DigitiserContract(DeviceContract):
@@ -58,7 +60,7 @@ class DigitiserContract(DeviceContract):
         sent = _triggers(harness, 2)
         blocks = harness.driver.read_blocks(0.1)
         sent += _triggers(harness, 2)
-        _check(harness, blocks + harness.driver.disarm(), sent)
+        _check(harness, blocks + harness.driver.disarm(), sent, self.slack_s)
 
     def test_triggers_count_only_while_it_is_armed(self, harness: DigitiserHarness) -> None:
         harness.driver.connect()
@@ -78,7 +80,7 @@ class DigitiserContract(DeviceContract):
         harness.driver.connect()
         harness.driver.arm(CAPTURE)
         sent = _triggers(harness, CAPTURE.max_triggers + 2)
-        _check(harness, harness.driver.disarm(), sent[: CAPTURE.max_triggers])
+        _check(harness, harness.driver.disarm(), sent[: CAPTURE.max_triggers], self.slack_s)
 
     def test_a_long_wait_for_the_first_trigger_is_no_error(self, harness: DigitiserHarness) -> None:
         harness.driver.connect()
@@ -86,7 +88,7 @@ class DigitiserContract(DeviceContract):
         harness.runtime.sleep(3)
         assert harness.driver.read_blocks(2) == []
         sent = _triggers(harness, 1)
-        _check(harness, harness.driver.disarm(), sent)
+        _check(harness, harness.driver.disarm(), sent, self.slack_s)
 
     def test_an_overflow_is_an_error_after_the_good_blocks(self, harness: DigitiserHarness) -> None:
         harness.driver.connect()
@@ -97,7 +99,7 @@ class DigitiserContract(DeviceContract):
         blocks: list[Block] = []
         with pytest.raises(DeviceError):
             blocks.extend(block for _ in range(4) for block in harness.driver.read_blocks(0.1))
-        _check(harness, blocks, sent)
+        _check(harness, blocks, sent, self.slack_s)
 
     def test_a_setting_that_it_cannot_hold_is_refused(self, harness: DigitiserHarness) -> None:
         harness.driver.connect()

@@ -27,6 +27,9 @@ def _read_all(harness: EnergyMeterHarness) -> list[EnergyReading]:
 
 
 class EnergyMeterContract(DeviceContract):
+    tolerance = 0.002
+    """Of an energy, as a fraction."""
+
     def calls(self, driver: EnergyMeter) -> list[Callable[[], object]]:
         return [driver.check]
 
@@ -39,21 +42,23 @@ class EnergyMeterContract(DeviceContract):
             harness.runtime.sleep(0.05)
             harness.driver.check()
         readings = _read_all(harness)
-        assert [one.energy_mj for one in readings] == pytest.approx(energies_mj, rel=0.002)
+        assert [one.energy_mj for one in readings] == pytest.approx(energies_mj, rel=self.tolerance)
         assert not any(one.problem for one in readings)
 
     def test_a_dark_meter_gives_nothing_in_time(self, harness: EnergyMeterHarness) -> None:
         harness.driver.connect()
         started_s = harness.runtime.now_s()
         assert harness.driver.read_pulses(0.2) == []
-        assert harness.runtime.now_s() - started_s == pytest.approx(0.2, abs=0.05)
+        assert harness.runtime.now_s() - started_s == pytest.approx(0.2, abs=0.05 + self.slack_s)
 
     def test_a_reading_comes_as_soon_as_it_is_there(self, harness: EnergyMeterHarness) -> None:
         harness.driver.connect()
         shone_s = harness.runtime.now_s()
         harness.shine(harness.usual_mj)
         [reading] = harness.driver.read_pulses(5)
-        assert shone_s <= reading.received_s <= harness.runtime.now_s() < shone_s + 0.1
+        assert (
+            shone_s <= reading.received_s <= harness.runtime.now_s() < shone_s + 0.1 + self.slack_s
+        )
 
     def test_pulses_are_numbered_and_timed_by_the_meter(self, harness: EnergyMeterHarness) -> None:
         harness.driver.connect()
@@ -64,7 +69,7 @@ class EnergyMeterContract(DeviceContract):
         assert len(readings) == 40
         for before, reading in pairwise(readings):
             assert reading.sequence in (before.sequence + 1, 0)  # The counter may wrap.
-            assert reading.period_s == pytest.approx(0.05, abs=0.001)
+            assert reading.period_s == pytest.approx(0.05, abs=0.001 + self.slack_s)
 
     def test_a_pulse_over_range_is_marked_and_still_large(
         self, harness: EnergyMeterHarness

@@ -11,8 +11,6 @@ from ringscan_drivers.contracts.device import DeviceContract, Harness
 from ringscan_drivers.errors import DeviceError, LinkError
 from ringscan_drivers.roles import Firing, LaserTiming, PulseGenerator
 
-_EXACT_S = 1e-6
-
 
 class PulseGeneratorHarness(Harness[PulseGenerator], Protocol):
     @property
@@ -49,6 +47,9 @@ def _lamps_flash(harness: PulseGeneratorHarness) -> list[bool]:
 
 
 class PulseGeneratorContract(DeviceContract):
+    tolerance_s = 1e-6
+    """Between two edges, as the harness measures them."""
+
     def calls(self, driver: PulseGenerator) -> list[Callable[[], object]]:
         return [
             driver.run_lamps,
@@ -78,7 +79,7 @@ class PulseGeneratorContract(DeviceContract):
             _load(harness, counts)
             firing = _fire(harness)
             harness.runtime.sleep(2)
-            assert firing.latest_s - firing.earliest_s < 0.05
+            assert firing.latest_s - firing.earliest_s < 0.05 + self.slack_s
             light_s = []
             for laser, count in zip(harness.lasers, counts, strict=True):
                 edges_s = harness.edges_s(laser.q_switch_output, since_s)
@@ -87,11 +88,15 @@ class PulseGeneratorContract(DeviceContract):
                 for n, (edge_s, flash_s) in enumerate(zip(edges_s, flashes_s, strict=True)):
                     zero_s = edge_s - laser.delay_s - n / laser.rate_hz
                     assert firing.earliest_s <= zero_s <= firing.latest_s
-                    assert edge_s - edges_s[0] == pytest.approx(n / laser.rate_hz, abs=_EXACT_S)
-                    assert edge_s - flash_s == pytest.approx(laser.q_switch_delay_s, abs=_EXACT_S)
+                    assert edge_s - edges_s[0] == pytest.approx(
+                        n / laser.rate_hz, abs=self.tolerance_s
+                    )
+                    assert edge_s - flash_s == pytest.approx(
+                        laser.q_switch_delay_s, abs=self.tolerance_s
+                    )
                 light_s += edges_s
             recorded_s = harness.edges_s(harness.digitiser_output, since_s)
-            assert recorded_s == pytest.approx(sorted(light_s), abs=_EXACT_S, rel=0)
+            assert recorded_s == pytest.approx(sorted(light_s), abs=self.tolerance_s, rel=0)
 
     def test_lamps_keep_their_rate_and_never_flash_early(
         self, harness: PulseGeneratorHarness
@@ -105,7 +110,7 @@ class PulseGeneratorContract(DeviceContract):
         harness.runtime.sleep(0.5)
         for laser in harness.lasers:
             gaps_s = [b - a for a, b in pairwise(harness.edges_s(laser.lamp_output, since_s))]
-            assert min(gaps_s) > 1 / laser.rate_hz - _EXACT_S
+            assert min(gaps_s) > 1 / laser.rate_hz - self.tolerance_s
             assert gaps_s[-3:] == pytest.approx([1 / laser.rate_hz] * 3)
 
     def test_nothing_but_fire_gives_light(self, harness: PulseGeneratorHarness) -> None:
@@ -160,7 +165,7 @@ class PulseGeneratorContract(DeviceContract):
         harness.driver.connect()
         _load(harness, (200, 100))
         _fire(harness)
-        since_s = harness.runtime.now_s() + 0.05
+        since_s = harness.runtime.now_s() + 0.05 + self.slack_s
         harness.driver.stop()
         harness.driver.stop()
         harness.runtime.sleep(0.3)

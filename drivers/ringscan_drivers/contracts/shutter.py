@@ -54,10 +54,11 @@ class ShutterContract(DeviceContract):
         for _ in range(2):
             harness.driver.connect()
             harness.driver.open_for(1)
+            opened_s = harness.runtime.now_s()
             harness.driver.disconnect()
-            harness.runtime.sleep(0.8)
+            harness.runtime.sleep(opened_s + 0.8 - self.slack_s - harness.runtime.now_s())
             assert harness.blade_open()
-            harness.runtime.sleep(0.25)
+            harness.runtime.sleep(0.25 + 2 * self.slack_s)
             assert _stays_closed(harness)
 
     def test_close_returns_a_time_at_which_it_was_open(self, harness: ShutterHarness) -> None:
@@ -66,7 +67,7 @@ class ShutterContract(DeviceContract):
         before_s = harness.runtime.now_s()
         seen_open_s = harness.driver.close()
         assert seen_open_s is not None
-        assert before_s <= seen_open_s < before_s + 0.1
+        assert before_s <= seen_open_s < before_s + 0.1 + self.slack_s
         assert _stays_closed(harness)
 
     def test_close_never_reopens_it_as_the_timer_runs_out(self, harness: ShutterHarness) -> None:
@@ -86,7 +87,7 @@ class ShutterContract(DeviceContract):
         with suppress(DeviceError):
             harness.driver.close()
             confirmed = True
-        assert harness.runtime.now_s() - started_s < 1
+        assert harness.runtime.now_s() - started_s < 1 + self.slack_s
         assert confirmed == _stays_closed(harness)
 
     @pytest.mark.parametrize("duration_s", [0, -1, 1e9, math.nan])

@@ -10,8 +10,6 @@ from ringscan_drivers.contracts.device import DeviceContract, Harness
 from ringscan_drivers.errors import DeviceError
 from ringscan_drivers.roles import Stage, StageReading
 
-_TOLERANCE_MM = 0.01
-
 
 class StageHarness(Harness[Stage], Protocol):
     def z_mm(self) -> float: ...
@@ -41,6 +39,9 @@ def _cruise(harness: StageHarness, speed_mm_s: float) -> float:
 
 
 class StageContract(DeviceContract):
+    tolerance_mm = 0.01
+    """Of the stage and of the harness's gauge, together."""
+
     def calls(self, driver: Stage) -> list[Callable[[], object]]:
         return [
             driver.read,
@@ -55,21 +56,21 @@ class StageContract(DeviceContract):
         _home(harness)
         for z_mm in (2, 0.5):
             harness.driver.start_move(z_mm, speed_mm_s=20)
-            assert _at_rest(harness).z_mm == pytest.approx(z_mm, abs=_TOLERANCE_MM)
-            assert harness.z_mm() == pytest.approx(z_mm, abs=_TOLERANCE_MM)
+            assert _at_rest(harness).z_mm == pytest.approx(z_mm, abs=self.tolerance_mm)
+            assert harness.z_mm() == pytest.approx(z_mm, abs=self.tolerance_mm)
 
     def test_connect_moves_nothing(self, harness: StageHarness) -> None:
         z_mm = harness.z_mm()
         harness.driver.connect()
         harness.runtime.sleep(1)
-        assert harness.z_mm() == z_mm
+        assert harness.z_mm() == pytest.approx(z_mm, abs=self.tolerance_mm)
 
     def test_it_keeps_the_speed_that_it_returns(self, harness: StageHarness) -> None:
         kept_mm_s = _cruise(harness, 40 / 13)
         z_mm, start_s = harness.z_mm(), harness.runtime.now_s()
         harness.runtime.sleep(2)
         speed_mm_s = (harness.z_mm() - z_mm) / (harness.runtime.now_s() - start_s)
-        assert speed_mm_s == pytest.approx(kept_mm_s, rel=0.005)
+        assert speed_mm_s == pytest.approx(kept_mm_s, rel=0.005 + self.slack_s / 2)
         assert kept_mm_s == pytest.approx(40 / 13, rel=0.01)
 
     def test_a_reading_lies_within_its_times(self, harness: StageHarness) -> None:
@@ -78,7 +79,7 @@ class StageContract(DeviceContract):
         reading = harness.driver.read()
         assert reading.moving
         assert before_s <= reading.earliest_s <= reading.latest_s <= harness.runtime.now_s()
-        assert before_mm - _TOLERANCE_MM <= reading.z_mm <= harness.z_mm() + _TOLERANCE_MM
+        assert before_mm - self.tolerance_mm <= reading.z_mm <= harness.z_mm() + self.tolerance_mm
 
     def test_halt_ends_a_move_and_keeps_the_reference(self, harness: StageHarness) -> None:
         _cruise(harness, 10)
@@ -87,8 +88,8 @@ class StageContract(DeviceContract):
         harness.driver.halt()
         reading = _at_rest(harness)
         assert reading.homed
-        assert harness.z_mm() == pytest.approx(z_mm, abs=1)
-        assert reading.z_mm == pytest.approx(harness.z_mm(), abs=_TOLERANCE_MM)
+        assert harness.z_mm() == pytest.approx(z_mm, abs=1 + 10 * self.slack_s)
+        assert reading.z_mm == pytest.approx(harness.z_mm(), abs=self.tolerance_mm)
 
     @pytest.mark.parametrize(
         ("z_mm", "speed_mm_s"),
@@ -103,7 +104,7 @@ class StageContract(DeviceContract):
         with pytest.raises(DeviceError):
             harness.driver.start_move(z_mm, speed_mm_s=speed_mm_s)
         harness.runtime.sleep(1)
-        assert harness.z_mm() == home_mm
+        assert harness.z_mm() == pytest.approx(home_mm, abs=self.tolerance_mm)
 
     def test_a_stall_is_an_error_until_it_is_cleared(self, harness: StageHarness) -> None:
         _cruise(harness, 10)

@@ -17,13 +17,17 @@ class ThermometerHarness(Harness[Thermometer], Protocol):
 
 
 class ThermometerContract(DeviceContract):
+    tolerance_c = 0.05
+
     def calls(self, driver: Thermometer) -> list[Callable[[], object]]:
         return [driver.temperature_c]
 
     def exercise(self, harness: ThermometerHarness) -> None:
         for temperature_c in (35, 41.5, 8):
             harness.set_water_c(temperature_c)
-            assert harness.driver.temperature_c() == pytest.approx(temperature_c, abs=0.05)
+            assert harness.driver.temperature_c() == pytest.approx(
+                temperature_c, abs=self.tolerance_c
+            )
 
     def test_a_broken_sensor_is_an_error_and_not_a_number(
         self, harness: ThermometerHarness
