@@ -27,10 +27,10 @@ class LiveBench:
         self._changed = threading.Condition()
         self._failure: Exception | None = None
         self.ports: dict[str, int] = {}
-        for name, device in self._bench.wired.items():
+        for name in self._bench.wired:
             listener = socket.create_server((LOOPBACK, 0))
             self.ports[name] = listener.getsockname()[1]
-            self.spawn(self._listen, listener, device)
+            self.spawn(self._listen, listener, name)
 
     @contextmanager
     def now(self) -> Iterator[Bench]:
@@ -61,7 +61,7 @@ class LiveBench:
         thread.start()
         return thread
 
-    def _listen(self, listener: socket.socket, device: WireDevice) -> None:
+    def _listen(self, listener: socket.socket, name: str) -> None:
         reader: threading.Thread | None = None
         while True:
             try:
@@ -72,7 +72,8 @@ class LiveBench:
                 # The last host may have gone a moment ago, and its reader not yet have noticed.
                 reader.join(_HANDOVER_S)
             host = _SocketHost(connection)
-            with self.now():
+            with self.now() as bench:
+                device = bench.wired[name]
                 accepted = device.accept(host)
             if accepted:
                 reader = self.spawn(self._read, connection, device, host)

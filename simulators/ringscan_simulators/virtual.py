@@ -253,14 +253,12 @@ class VirtualBench:
         self._runtime = runtime
         self.bench = Bench(runtime, settings)
         self._ports = {name: 50_000 + n for n, name in enumerate(self.bench.wired)}
-        self._by_address = {
-            address(name, port): self.bench.wired[name] for name, port in self._ports.items()
-        }
+        self._by_address = {address(name, port): name for name, port in self._ports.items()}
 
     def open_link(self, port: Port) -> Link:
-        device = self._by_address.get(port.address)
-        if device is None:
+        if port.address not in self._by_address:
             raise LinkError(f"Cannot open {port.address}: no device is there.")
+        device = self.bench.wired[self._by_address[port.address]]
         link = _MemoryLink(self._runtime, device)
         if self._runtime.closed or not device.accept(link):
             raise LinkError(f"Cannot open {port.address}: the connection was refused.")

@@ -1,8 +1,10 @@
 """Drivers that other packages add, found through real package metadata."""
 
 import importlib
+import re
 import sys
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -139,3 +141,14 @@ def test_damaged_metadata_hides_only_its_own_package(install, caplog):
     install("lab_probe", GOOD)
     parse_rig(document(driver="probe", options={"offset_c": 0}))
     assert "The entry points of damaged cannot be read" in caplog.text
+
+
+def test_the_guide_quotes_the_example_as_it_is():
+    root = Path(__file__).parents[2]
+    example = "".join(
+        path.read_text(encoding="utf-8") for path in (root / "examples/quanta_ray").rglob("*.py")
+    )
+    guide = (root / "docs/plug-ins.md").read_text(encoding="utf-8").partition("## The contract")[0]
+    quoted = "".join(re.findall(r"(?s)```python\n(.*?)```", guide)).splitlines()
+    assert len(quoted) > 10
+    assert [line for line in quoted if line not in example] == []
