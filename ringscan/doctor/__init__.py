@@ -1,0 +1,1 @@
+"""What `ringscan doctor` looks at. Nothing here starts a lamp, opens a shutter or moves a stage."""
