@@ -4,8 +4,10 @@ Every method either has its effect confirmed by the device or raises DeviceError
 seconds. One thread at a time uses a device. All times are `Runtime.now_s` times.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -188,3 +190,49 @@ class Digitiser(Device, Protocol):
 
     def disarm(self) -> list[Block]:
         """Ignore later triggers, and return the blocks not yet read. Safe in any state."""
+
+
+Progress = Callable[[float], None]
+"""Takes the share that is done, from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class DownloadLayout:
+    """Where a capture lies in a download, which is a folder with a `.daq` file for each input."""
+
+    files: tuple[int, ...]
+    """For each of the unit's channels, the number of its file."""
+    recorded_samples: int
+    first_sample: int
+    """The capture is `samples` long from here."""
+    frame_bytes: int
+    """Of all the files together."""
+
+
+@runtime_checkable
+class RecordingDigitiser(Digitiser, Protocol):
+    """A unit that records into its own memory and numbers no triggers, so it gives no blocks.
+
+    `connect` and `disarm` leave that memory as it is. A method that takes `progress` may last for
+    as long as it makes some.
+    """
+
+    def capacity(self, capture: Capture) -> int:
+        """The most frames that it can hold. Raises ValueError for a capture that it cannot make.
+        Like `layout`, it needs no connection."""
+
+    def layout(self, capture: Capture) -> DownloadLayout: ...
+
+    def initialise(self, capture: Capture, progress: Progress) -> None:
+        """Whatever is slow about arming. It may erase the memory."""
+
+    def bequeath(self, folder: Path, burst_s: float) -> None:
+        """If this process dies before `disarm` or the end of `download`, save the frames there all
+        the same, once a burst of that length must be over."""
+
+    def claim(self, folder: Path, progress: Progress) -> bool:
+        """Before `connect`, and once no trigger can come: wait for what a dead process bequeathed.
+        True if the folder holds a finished download."""
+
+    def download(self, folder: Path, progress: Progress) -> None:
+        """Disarm, and copy every frame that it holds to the folder, durably."""

@@ -1,0 +1,1 @@
+"""The Ultrasonix SonixDAQ, through its vendor's library. See docs/sonixdaq.md."""
