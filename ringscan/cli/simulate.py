@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,12 @@ import typer
 from ringscan.cli.output import Exit, fail, stderr, stdout
 from ringscan_simulators.errors import BenchError
 from ringscan_simulators.settings import BenchSettings
+from ringscan_simulators.sonixdaq.settings import SonixDaqBenchSettings
+
+
+class Digitiser(StrEnum):
+    STREAM = "stream"
+    SONIXDAQ = "sonixdaq"
 
 
 def command(
@@ -24,6 +31,21 @@ def command(
         bool, typer.Option("--small", help="32 elements, 400 samples and a short warm-up.")
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Of jitter, delays and noise.")] = 0,
+    digitiser: Annotated[
+        Digitiser,
+        typer.Option(
+            case_sensitive=False,
+            help="sonixdaq records on board, behind a stand-in library that needs a C compiler.",
+        ),
+    ] = Digitiser.STREAM,
+    uncalibrated: Annotated[
+        bool,
+        typer.Option(
+            "--uncalibrated",
+            help="Beads in water, on a ring that differs from its rig file: for practising "
+            "`ringscan calibrate`.",
+        ),
+    ] = False,
 ) -> None:
     """Run the simulated bench until Ctrl-C. Once it listens, it writes a rig file that points at
     it, for `ringscan serve --rig FILE`."""
@@ -34,7 +56,10 @@ def command(
 
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, signal.default_int_handler)
-    settings = BenchSettings.small(seed=seed) if small else BenchSettings(seed=seed)
+    kind = SonixDaqBenchSettings if digitiser is Digitiser.SONIXDAQ else BenchSettings
+    settings = kind.small(seed=seed) if small else kind(seed=seed)
+    if uncalibrated:
+        settings = settings.uncalibrated()
     with suppress(KeyboardInterrupt):
         # Imported here, so that --help does not wait for SciPy.
         from ringscan_simulators.server import serve

@@ -18,6 +18,8 @@ from ringscan_simulators.faults import CHANNEL_FAULTS, resolve
 from ringscan_simulators.forward import Frame, Shot
 from ringscan_simulators.patient import Patient
 from ringscan_simulators.settings import PICKOFF_FACTOR, BenchSettings
+from ringscan_simulators.sonixdaq.settings import SonixDaqBenchSettings
+from ringscan_simulators.sonixdaq.unit import SonixDaqUnit
 from ringscan_simulators.timeline import Timeline
 
 _RECORDING_S = 200e-6
@@ -61,7 +63,10 @@ class Bench:
         self.stage = Stage("stage", timeline, settings)
         self._supply = LaserSupply(self.lasers[0], timeline, settings)
         self._meters = {nm: EnergyMeter(nm, timeline, settings) for nm in (1064, 755)}
-        self._units = [DigitiserUnit(n, timeline, settings) for n in range(settings.units)]
+        unit = SonixDaqUnit if isinstance(settings, SonixDaqBenchSettings) else DigitiserUnit
+        self._units: list[DigitiserUnit | SonixDaqUnit] = [
+            unit(n, timeline, settings) for n in range(settings.units)
+        ]
         wired: list[WireDevice] = [
             self._supply,
             self.stage,
@@ -109,6 +114,11 @@ class Bench:
             for unit in self._units
             for channel in sorted(unit.bad_channels.get(fault, ()))
         ]
+
+    def replace(self, device: WireDevice) -> None:
+        """Put another model, such as a plug-in's, behind the port of the device of its name."""
+        self.wired[device.name].drop_connection()
+        self.wired[device.name] = self._parts[device.name] = device
 
     def received(self, device: str) -> list[tuple[float, bytes]]:
         """The newest requests that reached a device, each with its line end."""
@@ -195,6 +205,10 @@ class Bench:
             trigger, shot = Trigger(time_s, None, 0.0, self.z_mm, False), Shot(self.z_mm)
         self.triggers.append(trigger)
         bad_elements = {fault: self.bad_elements(fault) for fault in CHANNEL_FAULTS}
-        frame = Frame(self.settings, shot, self._noise.getrandbits(32), bad_elements)
+        make = partial(Frame, self.settings, shot, self._noise.getrandbits(32), bad_elements)
+        frame, index = make(), len(self.triggers) - 1
         for unit in self._units:
-            unit.trigger(time_s, len(self.triggers) - 1, frame)
+            if isinstance(unit, SonixDaqUnit):
+                unit.record(time_s, index, make)
+            else:
+                unit.trigger(time_s, index, frame)

@@ -16,6 +16,8 @@ from ringscan_simulators.errors import BenchError
 from ringscan_simulators.live import LiveBench
 from ringscan_simulators.rig_file import require_replaceable, rig_document, write_rig_file
 from ringscan_simulators.settings import BenchSettings
+from ringscan_simulators.sonixdaq import library
+from ringscan_simulators.sonixdaq.settings import SonixDaqBenchSettings
 
 
 def serve(
@@ -23,6 +25,9 @@ def serve(
 ) -> NoReturn:
     """Take over the process. `on_listening` gets the control URL once the rig file is written."""
     require_replaceable(rig_out)
+    stand_in = rig_out.absolute().with_name(f"{rig_out.name}.sonixdaq")
+    if isinstance(settings, SonixDaqBenchSettings):
+        library.build(stand_in)
     live = LiveBench(settings)
     try:
         control = ControlServer(live, control_port)
@@ -35,7 +40,10 @@ def serve(
     sys.setswitchinterval(0.0005)
     live.spawn(control.serve_forever)
     today = datetime.now(UTC).date()
-    write_rig_file(rig_out, rig_document(settings, live.ports, today, control.url))
+    document = rig_document(settings, live.ports, today, control.url)
+    if isinstance(settings, SonixDaqBenchSettings):
+        document["digitisers"] = library.connect_units(settings, stand_in, live.ports)
+    write_rig_file(rig_out, document)
     on_listening(control.url)
     live.run()
 
@@ -46,10 +54,11 @@ def _serve_parent() -> None:
     if not order:
         return
     settings, rig_out, control_port = json.loads(order)
+    kind = SonixDaqBenchSettings if "digitiser" in settings else BenchSettings
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
         serve(
-            BenchSettings.model_validate(settings),
+            kind.model_validate(settings),
             Path(rig_out),
             control_port,
             lambda url: print(json.dumps({"url": url}), flush=True),

@@ -19,7 +19,7 @@ _REPLY, _BLOCK, _HEARTBEAT, _OVERFLOW = 1, 2, 3, 4
 _HEARTBEAT_S = 0.25
 _BUFFER_BLOCKS = 60
 _SMALLEST_BUFFER_BYTES = 4096
-_STRAY_TRIGGER_AFTER_S = 0.007
+STRAY_TRIGGER_AFTER_S = 0.007
 
 
 class _Arm(BaseModel):
@@ -32,7 +32,9 @@ class _Arm(BaseModel):
     max_triggers: int = Field(ge=1, lt=2**32)
 
 
-class DigitiserUnit(WireDevice):
+class RingUnit(WireDevice):
+    """A digitiser unit of either kind: its part of the ring, and its bad channels."""
+
     serial = False
     thinking_s = 0.0001
 
@@ -42,24 +44,9 @@ class DigitiserUnit(WireDevice):
         self.elements = range(first, first + settings.channels_per_unit)
         self.bad_channels: dict[str, list[int]] = {}
 
-    def power_up(self) -> None:
-        self._clock_zero_s = self.timeline.now_s() - self.random.uniform(1, 1000)
-        self._capture: Capture | None = None
-        self._count = self._max_triggers = 0
-
     @property
     def unplugged(self) -> bool:
         return super().unplugged or "daq_unit_lost" in self.faults
-
-    def accept(self, host: Host) -> bool:
-        if not super().accept(host):
-            return False
-        self._beat(host)
-        return True
-
-    def drop_connection(self) -> None:
-        super().drop_connection()
-        self._capture = None
 
     def faults_changed(self) -> None:
         super().faults_changed()
@@ -70,6 +57,23 @@ class DigitiserUnit(WireDevice):
             channels = self.random.sample(range(len(self.elements)), len(self.elements))
             bad[name] = sorted(channels, key=taken.__contains__)[: counts[name]]
         self.bad_channels = bad
+
+
+class DigitiserUnit(RingUnit):
+    def power_up(self) -> None:
+        self._clock_zero_s = self.timeline.now_s() - self.random.uniform(1, 1000)
+        self._capture: Capture | None = None
+        self._count = self._max_triggers = 0
+
+    def accept(self, host: Host) -> bool:
+        if not super().accept(host):
+            return False
+        self._beat(host)
+        return True
+
+    def drop_connection(self) -> None:
+        super().drop_connection()
+        self._capture = None
 
     def answer(self, request: str) -> str:
         try:
@@ -90,7 +94,7 @@ class DigitiserUnit(WireDevice):
         if self.happens_once("daq_drop_frame"):
             return
         if self.happens_once("daq_extra_trigger"):
-            stray_s = time_s + _STRAY_TRIGGER_AFTER_S
+            stray_s = time_s + STRAY_TRIGGER_AFTER_S
             dark = frame.in_the_dark(self.random.getrandbits(32))
             self.timeline.call_at(stray_s, partial(self.trigger, stray_s, STRAY, dark))
         self._count += 1
