@@ -9,18 +9,22 @@ from ringscan_acquisition.equipment import needed_for_patients
 from ringscan_acquisition.exposure import EMPTY, HISTORY_S, Train, assess, within_limit
 from ringscan_acquisition.exposure_report import describe_window, exposure_report
 from ringscan_acquisition.messages import Refusal
+from ringscan_acquisition.onboard.limits import require_recordable
 from ringscan_acquisition.plans import Plan
 from ringscan_acquisition.refusal import Refused
 from ringscan_acquisition.rig import Rig
 from ringscan_acquisition.schedule import Schedule
 from ringscan_acquisition.status import ExposureReport, Frozen
 from ringscan_acquisition.sweep import plan_sweep
+from ringscan_drivers.roles import Capture
 
 PLAN_LIMIT = 0.99
 """A clock that runs a little fast puts one more pulse in the worst window, so keep 1 % back."""
 
 # A steady train repeats itself, so every window that can occur has done so by this time.
 _STEADY_AFTER_S = HISTORY_S + 2
+_SPARE_TRIGGERS = 16
+"""So that a unit reports an extra trigger, rather than filling up before the last pulse."""
 
 
 class PlanEstimate(Frozen):
@@ -42,6 +46,7 @@ def estimate_plan(rig: Rig, plan: Plan) -> PlanEstimate:
         )
     plan = plan.model_copy(update={"gain_db": gain_db(rig, plan)})
     schedule = plan_schedule(rig, plan)
+    require_recordable(rig, schedule, plan_capture(rig, plan, schedule))
     speed_mm_s = abs(plan_sweep(rig.stage, plan).velocity_mm_s)
     report, refusal = check_exposure(rig, plan, [laser.energy_mj for laser in rig.lasers])
     return PlanEstimate(
@@ -66,6 +71,16 @@ def gain_db(rig: Rig, plan: Plan) -> float:
             f"Choose from {sampling.min_gain_db:g} to {sampling.max_gain_db:g} dB.",
         )
     return gain
+
+
+def plan_capture(rig: Rig, plan: Plan, schedule: Schedule) -> Capture:
+    return Capture(
+        samples=rig.sampling.samples,
+        sample_rate_hz=rig.sampling.sample_rate_hz,
+        first_sample_s=rig.sampling.first_sample_us / 1e6,
+        gain_db=gain_db(rig, plan),
+        max_triggers=len(schedule) + _SPARE_TRIGGERS,
+    )
 
 
 def plan_schedule(rig: Rig, plan: Plan) -> Schedule:

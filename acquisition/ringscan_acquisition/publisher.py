@@ -8,7 +8,7 @@ from ringscan_acquisition.messages import HEARTBEAT_S, Refusal, Reply, Update
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.refusal import Refused
 from ringscan_acquisition.scan.state import Scan
-from ringscan_acquisition.status import DeviceStatus, RigStatus, Snapshot
+from ringscan_acquisition.status import DeviceStatus, RigStatus, ScanStatus, Snapshot
 
 _STOP_REPLY_S = 1.0
 
@@ -22,6 +22,7 @@ class Publisher:
         self.scan: Scan | None = None
         """The running scan, or else the last one."""
         self.starting = True
+        self._rescued: Callable[[], ScanStatus] | None = None
         self._stops: list[tuple[int, float]] = []
         self._seq = 0
         self._published: object = None
@@ -36,6 +37,10 @@ class Publisher:
         """So that the answer to a stop can say whether the rig is dark."""
         self._stops.append((request_id, self._now_s() + _STOP_REPLY_S))
 
+    def show_rescue(self, status: Callable[[], ScanStatus] | None) -> None:
+        """Of a scan that a crash cut short, while its frames are downloaded."""
+        self._rescued = status
+
     def beat(self) -> None:
         if self._now_s() - self._published_s >= 0.9 * HEARTBEAT_S:
             self.publish()
@@ -49,7 +54,8 @@ class Publisher:
     def publish(self) -> None:
         self._seq += 1
         self._published, self._published_s = self._headline(), self._now_s()
-        scan = self.scan.status() if self.scan else None
+        status = self.scan.status if self.scan else self._rescued
+        scan = status() if status else None
         self._send(Update(snapshot=Snapshot(seq=self._seq, rig=self._rig_status(), scan=scan)))
 
     def _headline(self) -> object:

@@ -21,6 +21,7 @@ from ringscan_acquisition.messages import (
     ScanCommand,
     Update,
 )
+from ringscan_acquisition.onboard.rescue import rescue
 from ringscan_acquisition.phases import Outcome, Phase
 from ringscan_acquisition.plan_check import estimate_plan
 from ringscan_acquisition.publisher import Publisher
@@ -104,6 +105,8 @@ class Sequencer:
     def _start_up(self) -> None:
         station = self._station
         station.wait_until_safe()
+        if station.recorders:
+            rescue(station, self._publisher.show_rescue)
         recovery = station.store.run(station.folder.recover)
         station.loop.despite_trouble_until(lambda: recovery.done)
         for one in [] if recovery.trouble else recovery.result():

@@ -95,6 +95,12 @@ class ScanStatus(Frozen):
     reason: str | None = Field(description="Why it did not complete, and what to do.")
     frames: int = Field(description="Stored so far.")
     frames_planned: int
+    frames_on_board: int | None = Field(
+        None, description="Recorded so far, by digitisers that are downloaded after the light."
+    )
+    downloaded: float | None = Field(
+        None, description="The share of that download that is done. `frames` rises after it."
+    )
     exposure: ExposureReport | None
     ready_expires_in_s: float | None = None
     countdown_left_s: float | None = None

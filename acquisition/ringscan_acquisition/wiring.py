@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from ringscan_acquisition.rig import Rig
 from ringscan_drivers import registry, roles
-from ringscan_drivers.links import LinkOpener
-from ringscan_drivers.runtime import Runtime
+from ringscan_drivers.links import Link, LinkOpener, Port
+from ringscan_drivers.runtime import RealRuntime, Runtime
 from ringscan_drivers.settings import DeviceSettings
 
 T = TypeVar("T")
@@ -24,6 +24,11 @@ class Drivers:
     stage: roles.Stage
     thermometer: roles.Thermometer
     digitisers: list[roles.Digitiser]
+
+    @property
+    def recorders(self) -> list[roles.RecordingDigitiser]:
+        """The digitisers, if they record on board. Otherwise none."""
+        return [unit for unit in self.digitisers if isinstance(unit, roles.RecordingDigitiser)]
 
 
 def make_drivers(rig: Rig, open_link: LinkOpener, runtime: Runtime) -> Drivers:
@@ -51,7 +56,7 @@ def make_drivers(rig: Rig, open_link: LinkOpener, runtime: Runtime) -> Drivers:
         )
         for laser in rig.lasers
     ]
-    return Drivers(
+    drivers = Drivers(
         generator=make(registry.PULSE_GENERATORS, rig.pulse_generator, timings),
         shutter=make(registry.SHUTTERS, rig.shutter),
         lasers=[make(registry.LASERS, laser) for laser in rig.lasers],
@@ -60,3 +65,29 @@ def make_drivers(rig: Rig, open_link: LinkOpener, runtime: Runtime) -> Drivers:
         thermometer=make(registry.THERMOMETERS, rig.thermometer),
         digitisers=[make(registry.DIGITISERS, unit) for unit in rig.digitisers],
     )
+    _require_one_way_to_record(rig, drivers.recorders)
+    return drivers
+
+
+def unplugged_drivers(rig: Rig) -> Drivers:
+    """For asking what the devices could do."""
+
+    def open_nothing(port: Port) -> Link:
+        raise RuntimeError(f"A driver opened {port.address} without being told to connect.")
+
+    return make_drivers(rig, open_nothing, RealRuntime())
+
+
+def _require_one_way_to_record(rig: Rig, recorders: list[roles.RecordingDigitiser]) -> None:
+    if 0 < len(recorders) < len(rig.digitisers):
+        raise ValueError("digitisers: some stream and some record on board; use one kind")
+    sampling = rig.sampling
+    first_sample_s = sampling.first_sample_us / 1e6
+    capture = roles.Capture(
+        sampling.samples, sampling.sample_rate_hz, first_sample_s, sampling.gain_db, max_triggers=1
+    )
+    for unit in recorders:
+        try:
+            unit.capacity(capture)
+        except ValueError as error:
+            raise ValueError(f"sampling: {error}") from error

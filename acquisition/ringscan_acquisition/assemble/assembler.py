@@ -142,7 +142,7 @@ class Assembler(Listener):
             energies.ended_well = self.trouble is None
         with self._noting_trouble():
             self._advance()
-            while self._next < min(unit.count for unit in self.units):
+            while self._next < self._pulses_heard():
                 self._release()
                 self._advance()
 
@@ -181,24 +181,39 @@ class Assembler(Listener):
             if len(blocks) < len(self.units):
                 return
             time_s = self._trigger_time_s(blocks, self._firing)
-            laser = self._schedule.laser_index[pulse]
-            energy_mj = self.energies[laser].energy_mj(pulse)
-            height = self.heights.at(time_s)
-            if energy_mj is None or height is None or self._open_until_s < time_s:
+            since_first_s = blocks[0].unit_clock_s - (self._first_clock_s or 0)
+            if not self._give_out(blocks, time_s, since_first_s, self.heights.at(time_s)):
                 return
-            source = self._rig.lasers[laser]
-            labels = FrameLabels(
-                pulse_index=pulse,
-                time_s=blocks[0].unit_clock_s - (self._first_clock_s or 0),
-                wavelength_nm=source.wavelength_nm,
-                z_mm=height[0],
-                z_uncertainty_mm=height[1],
-                energy_mj=energy_mj,
-                fluence_mj_cm2=source.calibration.peak_fluence_mj_cm2(energy_mj),
-            )
-            self.frames += 1
-            self._release()
-            self._store(blocks, labels)
+
+    def _give_out(
+        self,
+        blocks: list[Block],
+        latest_s: float,
+        since_first_s: float,
+        height: tuple[float, float] | None,
+    ) -> bool:
+        """The next frame, unless a label is still uncertain. Its pulse came by `latest_s`."""
+        laser = self._schedule.laser_index[self._next]
+        energy_mj = self.energies[laser].energy_mj(self._next)
+        if energy_mj is None or height is None or self._open_until_s < latest_s:
+            return False
+        source = self._rig.lasers[laser]
+        labels = FrameLabels(
+            pulse_index=self._next,
+            time_s=since_first_s,
+            wavelength_nm=source.wavelength_nm,
+            z_mm=height[0],
+            z_uncertainty_mm=height[1],
+            energy_mj=energy_mj,
+            fluence_mj_cm2=source.calibration.peak_fluence_mj_cm2(energy_mj),
+        )
+        self.frames += 1
+        self._release()
+        self._store(blocks, labels)
+        return True
+
+    def _pulses_heard(self) -> int:
+        return min(unit.count for unit in self.units)
 
     def _trigger_time_s(self, blocks: list[Block], firing: Firing) -> float:
         """Steady intervals cannot show a missed first trigger. The moment of firing, and the

@@ -40,7 +40,9 @@ class Station:
         on_step: Event,
         on_trouble: Callable[[Trouble], None],
     ) -> None:
-        self.rig, self.runtime, self.folder = rig, runtime, folder
+        self.rig, self.runtime, self.folder, self.state_dir = rig, runtime, folder, state_dir
+        self.recorders = drivers.recorders
+        """Each is for its own digitiser's thread. Those threads are started by `rescue`."""
         self._on_tick, self._on_trouble = on_tick, on_trouble
         self.loop = loop = Loop(
             runtime, on_tick=self._tick, on_step=on_step, on_trouble=self.report
@@ -67,8 +69,9 @@ class Station:
     def start(self) -> None:
         """The first thing that any device hears is a stop."""
         self.safety.begin(keep_lamps=False)
+        held = self.hardware.digitisers if self.recorders else []
         for worker in (
-            *self.hardware.workers(),
+            *(one for one in self.hardware.workers() if one not in held),
             self.store,
             self.syncer,
             self.records,

@@ -8,6 +8,7 @@ from ringscan_acquisition.assemble.heights import Heights
 from ringscan_acquisition.control.loop import TICK_S
 from ringscan_acquisition.control.station import Station
 from ringscan_acquisition.control.worker import wait_for, wait_for_all
+from ringscan_acquisition.onboard.labeller import Labeller
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.refusal import Refused
 from ringscan_acquisition.scan.conditions import require_water
@@ -42,7 +43,7 @@ def acquire(station: Station, scan: Scan) -> None:
     fire_by_s = scan.phase_ends_s + _SETUP_S + run_up_s + OVERDUE_S
     scan.enter(Phase.ACQUIRING, _SETUP_S + run_up_s + scan.plan.duration_s)
     scan.water_c = station.monitor.water_c or scan.water_c
-    assembler = Assembler(
+    assembler = (Labeller if scan.on_board else Assembler)(
         station.rig,
         scan.schedule,
         station.ledger.history,

@@ -49,9 +49,9 @@ def require_water(rig: Rig, plan: Plan, water_c: float | None) -> None:
         )
 
 
-def require_room(rig: Rig, frames: int, free_bytes: int) -> None:
+def require_room(frame_bytes: int, frames: int, free_bytes: int) -> None:
     """Noise does not compress, so room is needed for the raw size."""
-    needed_bytes = frames * (rig.frame_bytes + _FRAME_OVERHEAD_BYTES) + _SPARE_BYTES
+    needed_bytes = frames * (frame_bytes + _FRAME_OVERHEAD_BYTES) + _SPARE_BYTES
     if free_bytes < needed_bytes:
         raise Refused(
             "unfit-to-scan",

@@ -14,16 +14,15 @@ from ringscan_acquisition.control.exercises import (
 )
 from ringscan_acquisition.control.station import Station
 from ringscan_acquisition.control.worker import wait_for, wait_for_all
-from ringscan_acquisition.plan_check import check_exposure, gain_db
+from ringscan_acquisition.onboard import steps
+from ringscan_acquisition.plan_check import check_exposure, plan_capture
 from ringscan_acquisition.refusal import Refused
 from ringscan_acquisition.scan.conditions import require_room, require_water
 from ringscan_acquisition.scan.laser_test import fire_test_pulses
 from ringscan_acquisition.scan.state import Scan
 from ringscan_acquisition.trouble import Trouble
-from ringscan_drivers.roles import Capture, EnergyReading
+from ringscan_drivers.roles import EnergyReading
 
-_SPARE_TRIGGERS = 16
-"""So that a unit reports an extra trigger, rather than filling up before the last pulse."""
 _FIRST_READINGS_S = 4.0
 
 
@@ -40,7 +39,9 @@ def prepare(station: Station, scan: Scan) -> None:
 
     with check("disk"):
         free_bytes = wait_for(loop, station.store.run(station.folder.free_bytes))
-        require_room(rig, len(scan.schedule), free_bytes)
+        capture = plan_capture(rig, scan.plan, scan.schedule)
+        download_bytes = sum(unit.layout(capture).frame_bytes for unit in station.recorders)
+        require_room(rig.frame_bytes + download_bytes, len(scan.schedule), free_bytes)
         scan.describe("disk", f"{free_bytes / 1e9:.0f} GB free")
     with check("interlocks"):
         # The monitor itself raises the alarm for one that is open.
@@ -129,17 +130,14 @@ def _mean_mj(station: Station, laser: int, tests: dict[int, list[EnergyReading]]
 
 
 def _arm(station: Station, scan: Scan) -> None:
-    loop, hardware, sampling = station.loop, station.hardware, station.rig.sampling
+    loop, hardware = station.loop, station.hardware
     counts = scan.schedule.counts
     loaded = hardware.generator.do(lambda it: it.load_burst(counts, trigger_digitiser=True))
     described = scan.recorder.update(scan.attributes())
     require_shutter_closed(station)
     wait_for_all(loop, loaded, described)
-    capture = Capture(
-        samples=sampling.samples,
-        sample_rate_hz=sampling.sample_rate_hz,
-        first_sample_s=sampling.first_sample_us / 1e6,
-        gain_db=gain_db(station.rig, scan.plan),
-        max_triggers=len(scan.schedule) + _SPARE_TRIGGERS,
-    )
-    wait_for_all(loop, *(unit.do(lambda it: it.arm(capture)) for unit in hardware.digitisers))
+    capture = plan_capture(station.rig, scan.plan, scan.schedule)
+    if scan.on_board:
+        steps.arm(station, scan, scan.on_board, capture)
+    else:
+        wait_for_all(loop, *(unit.do(lambda it: it.arm(capture)) for unit in hardware.digitisers))

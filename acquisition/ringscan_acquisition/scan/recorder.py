@@ -19,6 +19,7 @@ from ringscan_storage.writer import ScanWriter
 MAX_BACKLOG_BYTES = 300_000_000
 WRITE_STALL_S = 3.0
 SYNC_STALL_S = 6.0
+DISK_PATIENCE_S = 30.0
 _SYNC_S = 1.0
 
 
@@ -49,11 +50,11 @@ class Recorder:
         return self._station.store.run(create)
 
     def update(self, attributes: Mapping[str, Any]) -> Job[None]:
-        return self._station.store.run(partial(self._open_writer().update_attributes, attributes))
+        return self._station.store.run(partial(self.open_writer().update_attributes, attributes))
 
     def append(self, blocks: list[Block], labels: FrameLabels) -> None:
         """Every frame is kept, however far behind the disk is: `tick` ends the light instead."""
-        job = self._station.store.run(partial(self._write, self._open_writer(), blocks, labels))
+        job = self._station.store.run(partial(self._write, self.open_writer(), blocks, labels))
         self._backlog.append((job, self._station.runtime.now_s()))
 
     def tick(self) -> None:
@@ -63,7 +64,7 @@ class Recorder:
             backlog.popleft()
         syncing = self._sync is not None and not self._sync.done
         if not syncing and now_s - self._sync_s >= _SYNC_S:
-            self._sync, self._sync_s = station.syncer.run(self._open_writer().sync), now_s
+            self._sync, self._sync_s = station.syncer.run(self._make_durable), now_s
         if (
             len(backlog) * station.rig.frame_bytes > MAX_BACKLOG_BYTES
             or (backlog and now_s - backlog[0][1] > WRITE_STALL_S)
@@ -80,10 +81,13 @@ class Recorder:
 
         return self._station.store.run(finish)
 
-    def _open_writer(self) -> ScanWriter:
+    def open_writer(self) -> ScanWriter:
         if self._writer is None:
             raise RuntimeError("The scan's folder has not been made.")
         return self._writer
+
+    def _make_durable(self) -> None:
+        self.open_writer().sync()
 
     def _write(self, writer: ScanWriter, blocks: list[Block], labels: FrameLabels) -> None:
         for rows, block in zip(self._rows, blocks, strict=True):

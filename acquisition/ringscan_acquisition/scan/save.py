@@ -9,14 +9,14 @@ from ringscan_acquisition.control.make_safe import DEADLINE_S
 from ringscan_acquisition.control.station import DISK, Station
 from ringscan_acquisition.control.worker import Job
 from ringscan_acquisition.exposure import EMPTY
+from ringscan_acquisition.onboard import steps
 from ringscan_acquisition.phases import Outcome
-from ringscan_acquisition.scan.recorder import stalled_disk
+from ringscan_acquisition.scan.recorder import DISK_PATIENCE_S, stalled_disk
 from ringscan_acquisition.scan.state import Scan
 from ringscan_acquisition.trouble import Trouble
 from ringscan_drivers.roles import Block
 from ringscan_storage.layout import SkinPulse
 
-DISK_PATIENCE_S = 30.0
 _LAST_READINGS_S = 0.5
 
 
@@ -27,7 +27,8 @@ def save(station: Station, scan: Scan) -> None:
         closed_s = math.inf
     if station.lamps.on and station.safety.confirmed:
         station.lamps.resume()
-    _disarm_digitisers(station, scan.assembler)
+    if not scan.on_board:
+        _disarm_digitisers(station, scan.assembler)
     pulses: list[SkinPulse] = []
     history = EMPTY
     if assembler := scan.assembler:
@@ -50,7 +51,11 @@ def save(station: Station, scan: Scan) -> None:
     else:
         scan.exposure = assessed.result()
     station.ledger.settle(scan.id, scan.exposure)
+    if scan.on_board:
+        steps.bring_home(station, scan, scan.on_board, pulses, ended_s)
     _finish(station, scan, pulses)
+    if scan.on_board:
+        steps.tidy(station, scan.on_board)
 
 
 def _disarm_digitisers(station: Station, assembler: Assembler | None) -> None:

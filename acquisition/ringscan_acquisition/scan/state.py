@@ -10,6 +10,7 @@ from typing import Any, Literal
 from ringscan_acquisition.assemble.assembler import Assembler
 from ringscan_acquisition.control.station import Station
 from ringscan_acquisition.equipment import declared_values
+from ringscan_acquisition.onboard.recorder import OnBoardRecorder
 from ringscan_acquisition.phases import Outcome, Phase, advance
 from ringscan_acquisition.plan_check import PlanEstimate, plan_schedule
 from ringscan_acquisition.scan.recorder import Recorder
@@ -33,7 +34,9 @@ class Scan:
         self.schedule = plan_schedule(station.rig, self.plan)
         self.sweep = plan_sweep(station.rig.stage, self.plan)
         self.exposure = estimate.exposure
-        self.recorder = Recorder(station, self.path, len(self.schedule))
+        frames = len(self.schedule)
+        self.on_board = OnBoardRecorder(station, self.path, frames) if station.recorders else None
+        self.recorder = self.on_board or Recorder(station, self.path, frames)
         self.assembler: Assembler | None = None
         self.phase = Phase.PREPARING
         self.phase_ends_s = math.inf
@@ -104,6 +107,7 @@ class Scan:
     def status(self) -> ScanStatus:
         left_s = max(self.phase_ends_s - self._station.runtime.now_s(), 0)
         phase, assembler = self.phase, self.assembler
+        collection = self.on_board.collection if self.on_board else None
         return ScanStatus(
             id=self.id,
             plan=self.plan,
@@ -116,6 +120,8 @@ class Scan:
             reason=self.reason,
             frames=self.recorder.frames,
             frames_planned=len(self.schedule),
+            frames_on_board=self.on_board.labelled if self.on_board else None,
+            downloaded=collection.downloaded if collection else None,
             exposure=self.exposure,
             ready_expires_in_s=left_s if phase is Phase.READY else None,
             countdown_left_s=left_s if phase is Phase.COUNTDOWN else None,

@@ -1,0 +1,83 @@
+"""Labels each pulse while its frame is still on board.
+
+No block tells when a trigger came. So a pulse's moment is bounded by the generator's reply and by
+the meters' readings, and the whole of that span goes into the uncertainty of its height.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+from ringscan_acquisition.assemble.assembler import Assembler
+from ringscan_acquisition.exposure import Train
+from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.schedule import Schedule
+from ringscan_drivers.roles import Block, EnergyReading
+from ringscan_storage.layout import FrameLabels
+
+_CLOCK_ERROR = 200e-6
+_READINGS_KEPT = 60
+
+
+class Labeller(Assembler):
+    def __init__(
+        self,
+        rig: Rig,
+        schedule: Schedule,
+        history: Train,
+        store: Callable[[list[Block], FrameLabels], None],
+        *,
+        bed_empty: bool,
+    ) -> None:
+        super().__init__(rig, schedule, history, store, bed_empty=bed_empty)
+        self.units = []
+        self._labelled_until = 0
+        # A reading's arrival, less its pulse's time in the schedule, is never before time zero.
+        self._recent_zeros_s: deque[float] = deque(maxlen=_READINGS_KEPT)
+        self._first_zero_s = self._zero_by_s = math.inf
+
+    def hear_pulse(self, laser: int, reading: EnergyReading) -> None:
+        super().hear_pulse(laser, reading)
+        pulse = next(reversed(self.energies[laser].readings), None)
+        if pulse is not None and self._firing:
+            self._follow_drift(float(self._schedule.time_s[pulse]), reading.received_s)
+
+    def hear_blocks(self, unit: int, blocks: list[Block]) -> None:
+        """There are none."""
+
+    def triggers_sent(self, ended_s: float) -> range:
+        """The counts that a unit may hold, if the generator was known to have stopped by then."""
+        most = self._schedule.count_until(ended_s - self.burst.earliest_zero_s)
+        most = max(most, self._labelled_until)
+        return range(max(min(self._pulses_heard(), most), self._labelled_until), most + 1)
+
+    def _follow_drift(self, time_s: float, received_s: float) -> None:
+        """The generator's clock drifts from the computer's. The quickest readings show how far."""
+        assert self._firing
+        recent, allowed_s = self._recent_zeros_s, _CLOCK_ERROR * time_s
+        self._zero_by_s = min(self._zero_by_s, received_s - time_s + allowed_s)
+        if len(recent) < _READINGS_KEPT:
+            self._first_zero_s = min(self._first_zero_s, received_s - time_s)
+        recent.append(received_s - time_s)
+        drift_s = min(max(min(recent) - self._first_zero_s, -allowed_s), allowed_s)
+        self.burst.place_zero(self._firing.earliest_s + drift_s, self._firing.latest_s + drift_s)
+
+    def _pulses_heard(self) -> int:
+        return max(max(one.readings, default=-1) + 1 for one in self.energies)
+
+    def _advance(self) -> None:
+        while self._firing and self.heights and self._next < len(self._schedule):
+            time_s = float(self._schedule.time_s[self._next])
+            drift_s = _CLOCK_ERROR * time_s
+            earliest_s = self._firing.earliest_s + time_s - drift_s
+            latest_s = min(self._firing.latest_s, self._zero_by_s) + time_s + drift_s
+            first, last = self.heights.at(earliest_s), self.heights.at(latest_s)
+            if first is None or last is None:
+                return
+            uncertainty_mm = last[1] + abs(last[0] - first[0]) / 2
+            if uncertainty_mm > self._rig.stage.z_tolerance_mm:
+                return
+            height = (first[0] + last[0]) / 2, uncertainty_mm
+            if not self._give_out([], latest_s, time_s - float(self._schedule.time_s[0]), height):
+                return
+            self._labelled_until = self._next
