@@ -104,7 +104,8 @@ class Source:
         radii_mm = np.hypot(self.elements.x_mm, self.elements.y_mm)
         if not ((radii_mm > 0) & (radii_mm <= 1000)).all():
             raise ImagingError(f"The elements of {path} must lie around the origin, within 1 m.")
-        self.energy_scaled = "rig" in given or bool(np.isfinite(self.scan.energy_mj).any())
+        from_a_rig = "rig" in given and "imported_from" not in given
+        self.energy_scaled = from_a_rig or bool(np.isfinite(self.scan.energy_mj).any())
         self.energy_measured = self.energy_scaled and "energy_mj" not in facts.declared
         self.colours = self._colours()
 

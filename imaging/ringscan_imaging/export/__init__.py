@@ -1,0 +1,1 @@
+"""Scans and reconstructions, written for other people's tools. Writers need the extra `formats`."""

@@ -1,0 +1,88 @@
+"""Picks the reader for a source, and joins what the source says with what the user adds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ringscan_storage.formats import sinogram
+from ringscan_storage.formats.daq import Wiring, read_daq, unit_folders
+from ringscan_storage.formats.incoming import MAX_FRAMES, Facts, Incoming
+from ringscan_storage.formats.store import Progress, require_free, store
+from ringscan_storage.layout import ScanError
+
+_HDF5 = (".hdf5", ".h5", ".hdf")
+
+
+@dataclass(frozen=True)
+class Options:
+    stated: Facts = field(default_factory=Facts)
+    """Overrides the geometry file, which overrides the source."""
+    geometry: Path | None = None
+    rig: Facts = field(default_factory=Facts)
+    """Fills in only what nothing else says."""
+    wiring: Wiring | None = None
+    probe_order: bool = False
+    names: Mapping[str, str] = field(default_factory=dict)
+    axes: Sequence[str] | None = None
+    wavelength_cycle_nm: Sequence[float] = ()
+    frame_rate_hz: float | None = None
+    z_span_mm: tuple[float, float] | None = None
+    """The heights of the first frame and the last."""
+
+
+def import_scan(source: Path, out: Path, options: Options, progress: Progress) -> None:
+    """Raises ScanError for a source that cannot be used, and FileExistsError if `out` exists."""
+    require_free(out)
+    try:
+        incoming, names = _read(source, options)
+    except PermissionError as error:
+        raise ScanError(f"{error.filename} cannot be read: {error.strerror}.") from error
+    added = Facts()
+    if options.geometry:
+        geometry = sinogram.open_arrays(options.geometry)
+        added, names = sinogram.read_facts(geometry, options.names), [*names, *geometry.names]
+    if unknown := [name for name in options.names.values() if name not in names]:
+        raise ScanError(f"--key names {unknown[0]}, and there is no such array.")
+    if incoming.shape[0] <= MAX_FRAMES:  # Beyond it, `store` refuses.
+        added = _schedule(options, incoming).over(added)
+    added = options.stated.over(added)
+    facts = added.over(incoming.facts).over(options.rig)
+    supplied = sorted(facts.known().keys() - (incoming.facts.known().keys() - added.known().keys()))
+    provenance = incoming.provenance | {"supplied": supplied}
+    store(source, replace(incoming, facts=facts, provenance=provenance), out, progress)
+
+
+def _read(source: Path, options: Options) -> tuple[Incoming, list[str]]:
+    """Also the names of its arrays, if it is a sinogram."""
+    suffix = source.suffix.lower()
+    if not source.exists():
+        raise ScanError(f"There is no file or folder {source}.")
+    if source.is_file() and suffix in sinogram.SUFFIXES:
+        arrays = sinogram.open_arrays(source)
+        return sinogram.read_sinogram(arrays, options.names, options.axes), arrays.names
+    if options.axes:
+        raise ScanError(f"--axes is for {' and '.join(sinogram.SUFFIXES)} files only.")
+    if source.is_dir() and (units := unit_folders(source)):
+        return read_daq(units, options.wiring, probe_order=options.probe_order), []
+    candidates = sorted(source.glob("[!.]*")) if source.is_dir() else [source]
+    if files := [path for path in candidates if path.suffix.lower() in _HDF5]:
+        from ringscan_storage.formats.ipasc import read_ipasc  # It needs the extra.
+
+        return read_ipasc(files), []
+    if suffix == ".daq":
+        raise ScanError(f"{source} is one channel. Give the folder that holds them all.")
+    raise ScanError(
+        f"{source} is of no known format. These can be read: a folder of .daq files, "
+        f"IPASC ({', '.join(_HDF5)}), and sinograms ({', '.join(sinogram.SUFFIXES)})."
+    )
+
+
+def _schedule(options: Options, incoming: Incoming) -> Facts:
+    count, cycle, span = incoming.shape[0], options.wavelength_cycle_nm, options.z_span_mm
+    return Facts(
+        wavelength_nm=np.resize(np.array(cycle, float), count) if cycle else None,
+        time_s=np.arange(count) / options.frame_rate_hz if options.frame_rate_hz else None,
+        z_mm=np.linspace(span[0], span[1], count, dtype=np.float64) if span else None,
+    )

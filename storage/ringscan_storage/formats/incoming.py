@@ -1,0 +1,72 @@
+"""A recording on its way in: its frames, and as much as anybody has said about them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Doubles = NDArray[np.float64]
+
+MAX_FRAME_BYTES = 2**29
+MAX_FRAMES = 1_000_000
+PER_FRAME = ("time_s", "wavelength_nm", "z_mm", "energy_mj", "fluence_mj_cm2")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """None is not known. A per-frame array holds one value for all frames, or one for each."""
+
+    element_xy_mm: Doubles | None = None
+    sample_rate_hz: float | None = None
+    first_sample_s: float | None = None
+    sound_speed_m_s: float | None = None
+    water_temperature_c: float | None = None
+    time_s: Doubles | None = None
+    wavelength_nm: Doubles | None = None
+    z_mm: Doubles | None = None
+    energy_mj: Doubles | None = None
+    fluence_mj_cm2: Doubles | None = None
+    z_uncertainty_mm: float | None = None
+    gain_db: float | None = None
+    subject: str | None = None
+    side: str | None = None
+    simulated: bool | None = None
+    started_utc: str | None = None
+    declared: list[str] | None = None
+    rig: dict[str, Any] | None = None
+    """The parts of a rig file that reconstructing and verifying make use of."""
+
+    def known(self) -> dict[str, Any]:
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def over(self, weaker: Self) -> Self:
+        return type(self)(**weaker.known() | self.known())
+
+
+@dataclass(frozen=True)
+class Incoming:
+    shape: tuple[int, int, int]
+    """Frames, channels and samples."""
+    dtype: np.dtype[Any]
+    frames: Callable[[Path], Iterator[NDArray[Any]]]
+    """Given a scratch folder, yields each frame as `[channel, sample]`."""
+    files: Sequence[Path]
+    facts: Facts = field(default_factory=Facts)
+    warnings: Sequence[str] = ()
+    provenance: dict[str, Any] = field(default_factory=dict)
+    """What else the source says, kept under the attribute `imported_from`."""
+    outcome: str = "completed"
+    pulse_index: NDArray[np.int64] | None = None
+
+
+def rig_excerpt(rig: Mapping[str, Any]) -> dict[str, Any]:
+    """No address, path or serial number leaves the lab with it."""
+    kept = ("wavelength_nm", "pulse_width_ns")
+    return {
+        **{table: rig[table] for table in ("ring", "sampling", "imaging") if table in rig},
+        "lasers": [{key: laser.get(key) for key in kept} for laser in rig.get("lasers", ())],
+    }
