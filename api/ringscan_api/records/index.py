@@ -1,4 +1,7 @@
-"""The list of scans. It names each scan's folder within the data folder, which may be moved."""
+"""The list of scans. It names each scan's folder within the data folder, which may be moved.
+
+A scan that `ringscan archive` has moved out is named by its whole path.
+"""
 
 import json
 import sqlite3
@@ -19,16 +22,18 @@ ON CONFLICT (id) DO UPDATE SET folder = excluded.folder, modified_ns = excluded.
     done = excluded.done, subject = excluded.subject, visit = excluded.visit,
     document = excluded.document
 """
+# An alignment burst is stored as a scan, but is no part of a study.
+_PURPOSE_IS_NOT = "json_extract(document, '$.plan.purpose') != ?"
 # These two read only the index of subjects, and not the scans' much larger rows.
 _SEARCH = """position IN (
     SELECT position FROM scans INDEXED BY scans_by_subject WHERE instr(casefold(subject), ?))"""
 _SUBJECTS = """(
     SELECT subject, max(position) AS position FROM scans INDEXED BY scans_by_subject
     GROUP BY subject)"""
-_VISITS = """
+_VISITS = f"""
 SELECT subject, visit, count(*) AS scans, max(started_utc) AS last_utc FROM scans
-WHERE subject IN (SELECT value FROM json_each(?)) GROUP BY subject, visit
-ORDER BY max(position) DESC
+WHERE subject IN (SELECT value FROM json_each(?)) AND {_PURPOSE_IS_NOT}
+GROUP BY subject, visit ORDER BY max(position) DESC
 """
 
 
@@ -46,11 +51,12 @@ class ScanIndex:
         self.data_dir = data_dir
 
     def put(self, scan: ScanStatus, modified_ns: int | None = None) -> None:
+        path = Path(scan.path)
         self._database.write(
             _UPSERT,
             (
                 scan.id,
-                Path(scan.path).name,
+                path.name if path.parent == self.data_dir else str(path),
                 modified_ns,
                 scan.phase is Phase.DONE,
                 scan.plan.subject,
@@ -76,6 +82,7 @@ class ScanIndex:
     ) -> Page[ScanStatus]:
         local_day = day.isoformat() if day else None
         filters = {
+            _PURPOSE_IS_NOT: "alignment",
             "subject = ?": subject,
             _SEARCH: search and search.casefold(),
             # Most scans are of a first visit. The plus makes SQLite use the other filter's index.
@@ -90,7 +97,7 @@ class ScanIndex:
         filters = {"instr(casefold(subject), ?)": search and search.casefold()}
         rows, following = await self._database.page(_SUBJECTS, filters, limit, cursor)
         visits: dict[str, list[Visit]] = {row["subject"]: [] for row in rows}
-        for row in await self._database.read(_VISITS, (json.dumps(list(visits)),)):
+        for row in await self._database.read(_VISITS, (json.dumps(list(visits)), "alignment")):
             visits[row["subject"]].append(Visit.model_validate(dict(row)))
         subjects = [
             Subject(
@@ -100,7 +107,7 @@ class ScanIndex:
                 visits=theirs,
             )
             for subject, theirs in visits.items()
-            if theirs  # Or its only scan was corrected between the two reads.
+            if theirs  # Or it has only bursts, or was corrected between the two reads.
         ]
         return Page[Subject](items=subjects, next=following)
 

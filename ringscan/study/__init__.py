@@ -1,0 +1,1 @@
+"""A study's data over its life: the manifest, archives and withdrawals."""

@@ -1,0 +1,59 @@
+"""The list of scans as CSV, for a spreadsheet or a script."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC
+
+from ringscan_api.documents import Scan
+
+# What a spreadsheet would run as a formula, or rewrite: 007, 1e5, 3-4, MAR1, TRUE, #N/A.
+_NOT_LEFT_ALONE = re.compile(
+    r"""[\s=+\-@'\uff1d\uff0b\uff0d\uff20#].*
+    | [($€£]?[\d.,][\d\s.,:/%e+\-)$€£]*([ap]m?)?
+    | (?=.*\d)[\d\s./\-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\d\s,./\-]*
+    | true | false""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+_PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,10}")
+
+
+def as_text(text: str | None) -> str:
+    """An apostrophe in front keeps it text. Taking one leading apostrophe off gives it back."""
+    if text and _NOT_LEFT_ALONE.fullmatch(text) and not _PLAIN_INTEGER.fullmatch(text):
+        return f"'{text}"
+    return text or ""
+
+
+_COLUMNS: dict[str, Callable[[Scan], object]] = {
+    "id": lambda scan: scan.id,
+    "started_utc": lambda scan: f"{scan.started_utc.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+    "subject": lambda scan: as_text(scan.plan.subject),
+    "visit": lambda scan: as_text(scan.plan.visit),
+    "side": lambda scan: scan.plan.side,
+    "position": lambda scan: as_text(scan.plan.position),
+    "purpose": lambda scan: scan.plan.purpose,
+    "kind": lambda scan: scan.plan.kind,
+    "wavelengths_nm": lambda scan: "+".join(map(str, scan.plan.wavelengths_nm)),
+    "duration_s": lambda scan: scan.plan.duration_s,
+    "frames": lambda scan: scan.frames,
+    "frames_planned": lambda scan: scan.frames_planned,
+    "outcome": lambda scan: scan.outcome,
+    "reason": lambda scan: as_text(scan.reason),
+    "verdict": lambda scan: scan.verdict,
+    "exposure_ratio": lambda scan: scan.exposure and scan.exposure.worst_ratio,
+    "exposure_basis": lambda scan: scan.exposure and scan.exposure.basis,
+    "simulated": lambda scan: str(scan.simulated).lower(),
+    "operator": lambda scan: as_text(scan.operator),
+    "path": lambda scan: as_text(scan.path),
+}
+
+
+def manifest(scans: Iterable[Scan]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # So that no semicolon splits a cell.
+    writer.writerow(_COLUMNS)
+    writer.writerows([cell(scan) for cell in _COLUMNS.values()] for scan in scans)
+    # Excel needs the mark to see UTF-8, and some scripts trip over it, so ASCII goes without.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")

@@ -1,0 +1,51 @@
+import asyncio
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from ringscan_api.records.database import Database
+from ringscan_api.records.index import ScanIndex
+from ringscan_api.records.reconcile import reconcile
+from ringscan_imaging.reconstruct import reconstruct
+from ringscan_imaging.settings import Settings
+from tests.imaging.command import run
+from tests.study.support import Study
+from tests.virtual_rig import VirtualRig
+
+
+@pytest.fixture
+def ringscan(capsys):
+    return lambda *arguments: run(capsys, *arguments)
+
+
+@pytest.fixture(scope="session")
+def _taken(tmp_path_factory):
+    rig = VirtualRig(tmp_path_factory.mktemp("study"), samples=128)
+    with rig:
+        rig.boot()
+        scans = [
+            rig.take("timelapse", subject=who, duration_s=0.1) for who in ("P001", "P001", "p-001")
+        ]
+    assert [scan.outcome for scan in scans] == ["completed"] * 3
+    for scan in scans[1:]:
+        reconstruct(
+            scan.path, rig.data_dir / "reconstructions", Settings(pixel_mm=5, speed_m_s=1500)
+        )
+
+    async def index():
+        with closing(Database(rig.data_dir)) as database:
+            await reconcile(ScanIndex(database, rig.data_dir), lambda _: None)
+
+    asyncio.run(index())
+    return rig.data_dir, [Path(scan.path).name for scan in scans]
+
+
+@pytest.fixture
+def study(_taken, tmp_path):
+    """Two scans of P001 and one of p-001. The last two are reconstructed."""
+    data = shutil.copytree(_taken[0], tmp_path / "data")
+    (tmp_path / "vault").mkdir()
+    first, second, other = (data / name for name in _taken[1])
+    return Study(data, tmp_path / "vault", first, second, other)
