@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
+from ringscan.alignment import Alignment
 from ringscan.connection import ApiError, ClientError, Connection, Unreachable
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.plans import Plan, Side
@@ -57,6 +58,7 @@ class Client:
         self._connection = Connection(url, token, tls)
         self._request = self._connection.request
         self.url = self._connection.url
+        self.alignment = Alignment(self, self._connection)
 
     def __enter__(self) -> Self:
         return self

@@ -18,6 +18,7 @@ from ringscan_api.guards import SiteGuard, TokenGuard
 from ringscan_api.problems import described, documented
 from ringscan_api.records.recorder import SOFTWARE_VERSION
 from ringscan_api.routes import (
+    alignment,
     annotations,
     audit,
     bench,
@@ -46,6 +47,7 @@ API_ROUTERS = (
     setup.router,
     cue.router,
     bench.router,
+    alignment.router,
     data.router,
     events.router,
     audit.router,

@@ -8,7 +8,7 @@ from ringscan_acquisition.status import Frozen, RigStatus, ScanStatus
 from ringscan_imaging.verdict import Verdict
 
 Item = TypeVar("Item")
-Role = Literal["operator", "viewer", "display"]
+Role = Literal["engineer", "operator", "viewer", "display"]
 TokenName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=64)]
 Action = Literal[
     "prepare",
@@ -18,6 +18,10 @@ Action = Literal[
     "reset",
     "warmup",
     "shutdown",
+    "align_home",
+    "align_jog",
+    "align_lamps",
+    "align_burst",
     "refused",
     "access_denied",
     "phase",
@@ -33,6 +37,8 @@ Action = Literal[
     "bench_cleared",
     "token_added",
     "token_revoked",
+    "archived",
+    "withdrawn",
     "scans_indexed",
     "service_started",
     "service_stopped",

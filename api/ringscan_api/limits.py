@@ -14,6 +14,8 @@ MAX_REASON_CHARACTERS = 500
 MAX_ANNOTATIONS = 200
 """Of a scan's notes, and again of its corrections."""
 MAX_WAITING_SLICES = 8
+MAX_TRACE_SAMPLES = 131_072
+"""In one answer, over all its traces."""
 SLICE_WAIT_S = 30.0
 PREVIEW_WAIT_S = 1.0
 PEER_PATIENCE_S = 10.0

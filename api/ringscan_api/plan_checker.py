@@ -6,6 +6,7 @@ from ringscan_acquisition.plan_check import PlanEstimate, estimate_plan
 from ringscan_acquisition.plans import Plan
 from ringscan_acquisition.refusal import Refused
 from ringscan_acquisition.rig import Rig
+from ringscan_acquisition.scan.conditions import require_purpose
 from ringscan_api.limits import MAX_WAITING_CHECKS
 from ringscan_api.problems import ProblemError
 
@@ -41,6 +42,7 @@ class PlanChecker:
 
     async def _estimate(self, plan: Plan) -> PlanEstimate:
         try:
+            require_purpose(plan, aligning=False)
             return await asyncio.to_thread(estimate_plan, self._rig, plan)
         except Refused as refused:
             raise ProblemError(refused.kind, refused.cause, refused.remedy) from None

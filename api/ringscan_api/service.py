@@ -55,6 +55,7 @@ class Service:
         self.jobs = Jobs(self.imager, self.results, self.index, reconstructions_gb * 1e9)
         self.previews = Previews(self.imager)
         self.slice_places = asyncio.Semaphore(MAX_WAITING_SLICES)
+        self.reading_traces = asyncio.Lock()
         self.annotating = asyncio.Lock()
         self.live.observers.append(self.events.publish)
         self.live.observers.append(lambda snapshot: self.cue_events.publish(cue_of(snapshot)))

@@ -8,13 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from ringscan_imaging.drawing import _AMBER as AMBER
-from ringscan_imaging.drawing import _FAINT as FAINT
-from ringscan_imaging.drawing import _INK as INK
-from ringscan_imaging.drawing import _PAPER as PAPER
-from ringscan_imaging.drawing import _RULE as RULE
-from ringscan_imaging.drawing import _font as font
-from ringscan_imaging.drawing import _round_down as round_down
+from ringscan_imaging.drawing import AMBER, FAINT, INK, PAPER, RULE, lettering, round_down
 
 Colour = tuple[int, int, int]
 SERIES: tuple[Colour, ...] = ((86, 180, 233), (230, 159, 0), (0, 190, 140), (204, 121, 167))
@@ -74,8 +68,8 @@ class _Pen:
 
     def text(self, x: float, y: float, words: str, colour: Colour, size: int, anchor: str) -> float:
         """Gives the width that it took."""
-        self._draw.text(self._at(x, y), words, colour, font(size * _FINE), anchor=anchor)
-        return font(size * _FINE).getlength(words) / _FINE
+        self._draw.text(self._at(x, y), words, colour, lettering(size * _FINE), anchor=anchor)
+        return lettering(size * _FINE).getlength(words) / _FINE
 
     def box(self, left: float, top: float, right: float, bottom: float, colour: Colour) -> None:
         self._draw.rectangle((self._at(left, top), self._at(right, bottom)), colour)

@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 Pixels = NDArray[np.uint8]
 
-_PAPER, _INK, _FAINT, _AMBER = (13, 15, 20), (236, 238, 242), (150, 157, 170), (255, 190, 60)
-_RULE = (52, 57, 68)
+PAPER, INK, FAINT, AMBER = (13, 15, 20), (236, 238, 242), (150, 157, 170), (255, 190, 60)
+RULE = (52, 57, 68)
 _DESIGN_SIDE = 1024
 """The lengths in this module are for a picture this wide, and scale with it."""
 _LEFT, _TOP, _RIGHT, _BOTTOM = 28, 108, 132, 52
@@ -66,7 +66,7 @@ class Figure:
         self._unit = max(self._scale, 0.68)
         left, top, right, bottom = (round(n * self._unit) for n in (_LEFT, _TOP, _RIGHT, _BOTTOM))
         self._corner = (left, top)
-        self._page = Image.new("RGB", (left + side_px + right, top + side_px + bottom), _PAPER)
+        self._page = Image.new("RGB", (left + side_px + right, top + side_px + bottom), PAPER)
         self._draw_heading(title, labels)
         self._draw_colour_bar(bar)
         self._marks = field_marks(labels, field_mm, side_px, self._unit)
@@ -76,30 +76,30 @@ class Figure:
         page, (left, top) = self._page.copy(), self._corner
         page.paste(upright(rgb, self._side, self._marks), self._corner)
         draw = ImageDraw.Draw(page)
-        draw.rectangle((left - 1, top - 1, left + self._side, top + self._side), outline=_RULE)
+        draw.rectangle((left - 1, top - 1, left + self._side, top + self._side), outline=RULE)
         at = (left, top + self._side + 26 * self._unit)
-        draw.text(at, note, _FAINT, _font(17 * self._unit), anchor="lm")
+        draw.text(at, note, FAINT, lettering(17 * self._unit), anchor="lm")
         return page
 
     def _draw_heading(self, title: str, labels: Labels) -> None:
         draw, unit, (left, top) = ImageDraw.Draw(self._page), self._unit, self._corner
-        draw.text((left, 52 * unit), title, _INK, _font(30 * unit), anchor="ls")
+        draw.text((left, 52 * unit), title, INK, lettering(30 * unit), anchor="ls")
         right = self._page.width - left
         at = (right, top + self._side + 26 * unit)
-        draw.text(at, "Research use only", _FAINT, _font(17 * unit), anchor="rm")
+        draw.text(at, "Research use only", FAINT, lettering(17 * unit), anchor="rm")
         for word, shown in (("SIMULATED", labels.simulated), ("INCOMPLETE", labels.incomplete)):
             if shown:
-                font = _font(19 * unit)
+                font = lettering(19 * unit)
                 width = font.getlength(word) + 24 * unit
                 draw.rounded_rectangle(
-                    (right - width, 24 * unit, right, 58 * unit), 5 * unit, _AMBER
+                    (right - width, 24 * unit, right, 58 * unit), 5 * unit, AMBER
                 )
                 draw.text((right - width / 2, 41 * unit), word, "black", font, anchor="mm")
                 right -= round(width + 10 * unit)
         # The side comes first, so that a long pseudonym cannot push it off the page.
         facts = [f"{labels.side.capitalize()} breast, seen from the front"] if labels.side else []
         facts += [labels.subject] if labels.subject else []
-        draw.text((left, 86 * unit), "  ·  ".join(facts), _FAINT, _font(20 * unit), anchor="ls")
+        draw.text((left, 86 * unit), "  ·  ".join(facts), FAINT, lettering(20 * unit), anchor="ls")
 
     def _draw_colour_bar(self, bar: ColourBar) -> None:
         draw, unit = ImageDraw.Draw(self._page), self._unit
@@ -107,18 +107,18 @@ class Figure:
         top, width = self._corner[1] + (self._side - height) // 2, round(18 * unit)
         strip = Image.fromarray(bar.colours[::-1, None].copy()).resize((width, height))
         self._page.paste(strip, (left, top))
-        draw.rectangle((left - 1, top - 1, left + width, top + height), outline=_RULE)
-        small = _font(17 * unit)
+        draw.rectangle((left - 1, top - 1, left + width, top + height), outline=RULE)
+        small = lettering(17 * unit)
         span = bar.high - bar.low or 1
-        step = _round_down(span / 3.5)
+        step = round_down(span / 3.5)
         for tick in step * np.arange(np.ceil(bar.low / step - 1e-6), bar.high / step + 1e-6):
             y = top + (height - 1) * (1 - (tick - bar.low) / span)
-            draw.line((left + width, y, left + width + 5 * unit, y), _FAINT)
-            draw.text((left + width + 9 * unit, y), f"{tick + 0:.3g}", _INK, small, anchor="lm")
-        draw.text((left, top + height + 16 * unit), bar.ends[0], _FAINT, small, anchor="la")
-        draw.text((left, top - 16 * unit), bar.ends[1], _FAINT, small, anchor="ld")
-        caption = Image.new("RGB", (height, round(26 * unit)), _PAPER)
-        ImageDraw.Draw(caption).text((height / 2, 13 * unit), bar.title, _FAINT, small, anchor="mm")
+            draw.line((left + width, y, left + width + 5 * unit, y), FAINT)
+            draw.text((left + width + 9 * unit, y), f"{tick + 0:.3g}", INK, small, anchor="lm")
+        draw.text((left, top + height + 16 * unit), bar.ends[0], FAINT, small, anchor="la")
+        draw.text((left, top - 16 * unit), bar.ends[1], FAINT, small, anchor="ld")
+        caption = Image.new("RGB", (height, round(26 * unit)), PAPER)
+        ImageDraw.Draw(caption).text((height / 2, 13 * unit), bar.title, FAINT, small, anchor="mm")
         self._page.paste(
             caption.rotate(90, expand=True), (self._page.width - round(36 * unit), top)
         )
@@ -127,7 +127,7 @@ class Figure:
 def field_marks(labels: Labels, field_mm: float, side_px: int, unit: float) -> Image.Image:
     """What lies on the image itself, and so survives cropping: orientation, scale and SIMULATED."""
     marks = Image.new("RGBA", (side_px, side_px))
-    draw, font, edge, middle = ImageDraw.Draw(marks), _font(19 * unit), 14 * unit, side_px / 2
+    draw, font, edge, middle = ImageDraw.Draw(marks), lettering(19 * unit), 14 * unit, side_px / 2
     words = ("Head", "Feet", "R", "L") if labels.side else ("+y", "-y", "-x", "+x")
     far = side_px - edge
     places = (
@@ -137,22 +137,22 @@ def field_marks(labels: Labels, field_mm: float, side_px: int, unit: float) -> I
         ((far, middle), "rm"),
     )
     for word, (at, anchor) in zip(words, places, strict=True):
-        draw.text(at, word, _INK, font, anchor=anchor, stroke_width=1, stroke_fill="black")
-    length_mm = _round_down(field_mm / 4)
+        draw.text(at, word, INK, font, anchor=anchor, stroke_width=1, stroke_fill="black")
+    length_mm = round_down(field_mm / 4)
     left, base = 2 * edge, side_px - 2 * edge
     right = left + length_mm / field_mm * side_px
-    draw.rectangle((round(left), base - 4 * unit, round(right) - 1, base), _INK)
+    draw.rectangle((round(left), base - 4 * unit, round(right) - 1, base), INK)
     draw.text(
         ((left + right) / 2, base - 12 * unit),
         f"{length_mm:g} mm",
-        _INK,
+        INK,
         font,
         anchor="ms",
         stroke_width=1,
         stroke_fill="black",
     )
     if labels.simulated:
-        draw.text((side_px - 2 * edge, base), "SIMULATED", _AMBER, _font(16 * unit), anchor="rs")
+        draw.text((side_px - 2 * edge, base), "SIMULATED", AMBER, lettering(16 * unit), anchor="rs")
     return marks
 
 
@@ -176,11 +176,11 @@ def encoded(image: Image.Image, kind: Literal["png", "jpeg"] = "png") -> bytes:
 
 
 @cache
-def _font(size: float) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def lettering(size: float) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(round(size))
 
 
-def _round_down(value: float) -> float:
+def round_down(value: float) -> float:
     """To 1, 2 or 5 times a power of ten."""
     decade = 10 ** np.floor(np.log10(value))
     return float(decade * max(n for n in (1, 2, 5) if n * decade <= value * (1 + 1e-9)))

@@ -3,6 +3,7 @@ when it runs, so that `ringscan stop` never waits for NumPy."""
 
 import importlib
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -12,6 +13,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "demo": ("demo", "Run one whole scan on the simulated bench."),
     "serve": ("serve", "Run the service."),
     "simulate": ("simulate", "Run the simulated bench alone."),
+    "doctor": ("doctor", "List the ports and check each device. Fires nothing."),
     "scan": ("scan", "Take a breath-hold volume scan."),
     "timelapse": ("timelapse", "Take a time-lapse at one height."),
     "status": ("status", "Show the rig and its current scan."),
@@ -20,10 +22,16 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "reset": ("reset", "Clear a latched fault."),
     "list": ("list_scans", "List scans, newest first."),
     "token": ("token", "Add, list or revoke named tokens."),
+    "align": ("align", "Home, jog, lamps and short bursts, with the bed empty."),
+    "calibrate": ("calibrate", "Measure a calibration, and save it in the rig file."),
+    "qa": ("qa", "Scan a phantom, and compare it with the baseline."),
     "exposure": ("exposure", "Compute the skin limit, or check a train of pulses against it."),
     "verify": ("verify", "Check a scan's checksums, counts and exposure."),
     "reconstruct": ("reconstruct", "Reconstruct scans or a whole study, with pictures."),
     "import": ("import_scan", "Turn another instrument's data into a scan."),
+    "export": ("export", "Write a scan as IPASC, or its image as DICOM or NIfTI."),
+    "archive": ("archive", "Copy scans elsewhere, verify the copies, and free the space."),
+    "withdraw": ("withdraw", "Erase a subject's scans and results."),
 }
 
 
@@ -33,13 +41,16 @@ def main(arguments: list[str] | None = None) -> None:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name, (module, summary) in COMMANDS.items():
-        command = _listed_only
+        command: Callable[..., None] = _listed_only
         if name in arguments[:2]:
             try:
                 command = importlib.import_module(f"{__name__}.{module}").command
             except KeyboardInterrupt:
                 sys.exit("Interrupted before the command began.")
-        app.command(name, short_help=summary)(command)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, short_help=summary)
+        else:
+            app.command(name, short_help=summary)(command)
     app(arguments, prog_name="ringscan")
 
 

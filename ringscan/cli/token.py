@@ -18,6 +18,7 @@ class Action(StrEnum):
 
 
 class RoleName(StrEnum):
+    ENGINEER = "engineer"
     OPERATOR = "operator"
     VIEWER = "viewer"
     DISPLAY = "display"
@@ -30,7 +31,8 @@ def command(
         RoleName,
         typer.Option(
             case_sensitive=False,
-            help="A viewer may only read and stop. A display reads only the breathing cue.",
+            help="An engineer may also align. A viewer may only read and stop. A display reads "
+            "only the breathing cue.",
         ),
     ] = RoleName.VIEWER,
     as_json: JsonFlag = False,

@@ -56,7 +56,7 @@ class Jobs:
                     self._queues[kind][scan_id] = None
 
     def follow_scan(self, scan: ScanStatus) -> None:
-        if scan.frames:
+        if scan.frames and scan.plan.purpose != "alignment":
             for kind in KINDS if self._budget_bytes else KINDS[:1]:
                 self.ask(kind, scan.id)
 

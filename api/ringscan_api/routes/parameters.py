@@ -24,7 +24,7 @@ async def _anyone(request: Request) -> Caller:
 
 async def _operator(request: Request) -> Caller:
     caller = await _anyone(request)
-    if caller.role != "operator":
+    if caller.role not in ("operator", "engineer"):
         raise ProblemError(
             "forbidden",
             f"The token {caller.name} is a viewer's, which may only read and stop.",
@@ -33,9 +33,21 @@ async def _operator(request: Request) -> Caller:
     return caller
 
 
+async def _engineer(request: Request) -> Caller:
+    caller = await _anyone(request)
+    if caller.role != "engineer":
+        raise ProblemError(
+            "forbidden",
+            f"Alignment mode is for engineers, and the token {caller.name} is not an engineer's.",
+            "`ringscan token add NAME --role engineer` makes one. Put it in RINGSCAN_TOKEN.",
+        )
+    return caller
+
+
 TheService = Annotated[Service, Depends(_service)]
 Anyone = Annotated[Caller, Depends(_anyone)]
 Operator = Annotated[Caller, Depends(_operator)]
+Engineer = Annotated[Caller, Depends(_engineer)]
 ScanId = Annotated[str, Path(max_length=100, pattern=r"^[A-Za-z0-9._-]+$", examples=[SCAN_ID])]
 SearchText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=64)]
 

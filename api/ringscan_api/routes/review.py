@@ -31,7 +31,8 @@ async def get_review(scan_id: ScanId, service: TheService) -> Review:
             update={"reconstruction": service.results.get(scan_id).reconstruction}
         )
     could_be_checked = scan.frames and "pulses" in fields and scan.quick_look.state in _SETTLED
-    if could_be_checked and not await asyncio.to_thread(has_current_look, scan):
+    wanted = could_be_checked and scan.plan.purpose != "alignment"
+    if wanted and not await asyncio.to_thread(has_current_look, scan):
         service.jobs.ask("quick_look", scan_id)
         scan = scan.model_copy(update={"quick_look": service.results.get(scan_id).quick_look})
     return Review(scan=scan, **fields)

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from ringscan_acquisition.messages import Prepare, ScanCommand
+from ringscan_acquisition.messages import Align, Prepare, ScanCommand
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.plans import Label
-from ringscan_api.documents import Page, Scan
+from ringscan_api.documents import Caller, Page, Scan
 from ringscan_api.problems import ProblemError, documented
 from ringscan_api.routes.parameters import Operator, ScanId, Searching, TheService
 from ringscan_api.routes.plans import PlanBody
@@ -45,13 +45,7 @@ async def prepare_scan(
     """Start preparing. No light reaches the skin until the scan is `ready` and is started."""
     plan = await service.plans.require_allowed(plan)
     service.audit.append("prepare", caller.name, plan=plan)
-    await service.audit.flush()
-    _require_started(service)
-    await service.supervisor.send(Prepare(plan=plan, operator=caller.name))
-    scan = service.live.snapshot.scan
-    assert scan, "the instrument publishes a scan before it replies"
-    response.headers["location"] = f"/api/v1/scans/{scan.id}"
-    return scan
+    return await begin_preparing(service, Prepare(plan=plan, operator=caller.name), response)
 
 
 @router.post(
@@ -62,21 +56,14 @@ async def prepare_scan(
 )
 async def start_scan(scan_id: ScanId, service: TheService, caller: Operator) -> Scan:
     """Begin the countdown of a `ready` scan. A repeat gives 200, and never fires twice."""
-    await service.find_scan(scan_id)
-    service.audit.append("start", caller.name, scan_id)
-    await service.audit.flush()
-    try:
-        await service.supervisor.send(
-            ScanCommand(action="start", scan_id=scan_id, operator=caller.name)
+    if (await service.find_scan(scan_id)).plan.purpose == "alignment":
+        raise ProblemError(
+            "forbidden",
+            "This is an alignment burst, which is held to no skin limit.",
+            "Abort it, or let an engineer start it while the bed is empty.",
         )
-    except ProblemError as problem:
-        if problem.kind != "unknown-scan":  # The instrument remembers only its latest scan.
-            raise
-        if not _fired(await service.find_scan(scan_id)):
-            raise ProblemError(
-                "not-ready", f"Scan {scan_id} has ended without firing.", "Prepare a new scan."
-            ) from None
-    return await service.find_scan(scan_id)
+    service.audit.append("start", caller.name, scan_id)
+    return await begin_countdown(service, caller, scan_id)
 
 
 @router.post("/{scan_id}/abort", responses=documented("forbidden", "unknown-scan", "no-answer"))
@@ -110,6 +97,34 @@ async def list_scans(query: Annotated[ScanQuery, Query()], service: TheService) 
 @router.get("/{scan_id}", responses=documented("unknown-scan"))
 async def get_scan(scan_id: ScanId, service: TheService) -> Scan:
     """One scan, running or done."""
+    return await service.find_scan(scan_id)
+
+
+async def begin_preparing(service: Service, command: Prepare | Align, response: Response) -> Scan:
+    """Once the command's audit entry is on the disk."""
+    await service.audit.flush()
+    _require_started(service)
+    await service.supervisor.send(command)
+    scan = service.live.snapshot.scan
+    assert scan, "the instrument publishes a scan before it replies"
+    response.headers["location"] = f"/api/v1/scans/{scan.id}"
+    return scan
+
+
+async def begin_countdown(service: Service, caller: Caller, scan_id: str) -> Scan:
+    """Once the start's audit entry is on the disk."""
+    await service.audit.flush()
+    try:
+        await service.supervisor.send(
+            ScanCommand(action="start", scan_id=scan_id, operator=caller.name)
+        )
+    except ProblemError as problem:
+        if problem.kind != "unknown-scan":  # The instrument remembers only its latest scan.
+            raise
+        if not _fired(await service.find_scan(scan_id)):
+            raise ProblemError(
+                "not-ready", f"Scan {scan_id} has ended without firing.", "Prepare a new scan."
+            ) from None
     return await service.find_scan(scan_id)
 
 

@@ -3,7 +3,8 @@
 from fastapi import APIRouter
 
 from ringscan_api.documents import Caller, NewToken, Page, TokenInfo, TokenName, TokenRequest
-from ringscan_api.problems import documented
+from ringscan_api.problems import ProblemError, documented
+from ringscan_api.records.tokens import OWNER
 from ringscan_api.routes.parameters import Anyone, Operator, TheService
 
 router = APIRouter(tags=["access"])
@@ -28,6 +29,12 @@ async def list_tokens(service: TheService, _: Operator) -> Page[TokenInfo]:
 )
 async def add_token(wanted: TokenRequest, service: TheService, caller: Operator) -> NewToken:
     """Make a token. Its name stands in the audit log, and in the scans that it takes."""
+    if wanted.role == "engineer" and caller.role != "engineer" and caller is not OWNER:
+        raise ProblemError(
+            "forbidden",
+            "Only an engineer, or the service's own token, may make an engineer's token.",
+            "Ask one of them.",
+        )
     token = await service.tokens.add(wanted.name, wanted.role)
     service.audit.append("token_added", caller.name, name=token.name, role=token.role)
     return token
