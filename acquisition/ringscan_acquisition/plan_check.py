@@ -44,7 +44,8 @@ def estimate_plan(rig: Rig, plan: Plan) -> PlanEstimate:
             f"This rig scans phantoms only. For a patient it needs {', '.join(needs)}.",
             "Scan a phantom, or add these to the rig and its rig file.",
         )
-    plan = plan.model_copy(update={"gain_db": gain_db(rig, plan)})
+    defaults = {"gain_db": gain_db(rig, plan), "wavelengths_nm": _wavelengths_nm(rig, plan)}
+    plan = plan.model_copy(update=defaults)
     schedule = plan_schedule(rig, plan)
     require_recordable(rig, schedule, plan_capture(rig, plan, schedule))
     speed_mm_s = abs(plan_sweep(rig.stage, plan).velocity_mm_s)
@@ -71,6 +72,14 @@ def gain_db(rig: Rig, plan: Plan) -> float:
             f"Choose from {sampling.min_gain_db:g} to {sampling.max_gain_db:g} dB.",
         )
     return gain
+
+
+def _wavelengths_nm(rig: Rig, plan: Plan) -> tuple[int, ...]:
+    """A plan that names none gets those of its default that the rig has, or the first laser's."""
+    if "wavelengths_nm" in plan.model_fields_set:
+        return plan.wavelengths_nm
+    present = [laser.wavelength_nm for laser in rig.lasers]
+    return tuple(nm for nm in plan.wavelengths_nm if nm in present) or (present[0],)
 
 
 def plan_capture(rig: Rig, plan: Plan, schedule: Schedule) -> Capture:

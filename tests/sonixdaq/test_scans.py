@@ -14,6 +14,7 @@ from ringscan_storage.formats.daq_folder import DaqFolder
 from ringscan_storage.reader import open_scan
 from ringscan_storage.verify import verify_scan
 from tests.judge import assert_at_rest, assert_true_to_the_bench
+from tests.sequencer.test_bring_up import first_day
 from tests.virtual_rig import SHORT
 
 
@@ -183,3 +184,10 @@ def test_the_rig_file_gives_each_channel_its_element(make_rig):
     scan = make_rig(edit_rig=rewire).boot().take("timelapse", duration_s=0.2)
     _, channels = read_stamps(open_scan(scan.path).read_frame(0))
     assert list(channels) == list(np.argsort([5, 0, 3, 1, 4, 2]))
+
+
+def test_a_first_day_rig_needs_no_meter_to_count_its_triggers(make_rig):
+    rig = make_rig(edit_rig=first_day).boot()
+    scan = rig.take("timelapse", purpose="phantom", duration_s=0.5)
+    assert (scan.outcome, scan.frames) == ("completed", 10), scan.reason
+    assert set(read_stamps(open_scan(scan.path).read_frame(9))[0]) == {9}

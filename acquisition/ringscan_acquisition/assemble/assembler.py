@@ -13,7 +13,6 @@ from ringscan_acquisition.assemble.energies import (
     DeclaredEnergies,
     LaserEnergies,
     skin_energy_mj,
-    unseen_pulse,
 )
 from ringscan_acquisition.assemble.heights import Heights
 from ringscan_acquisition.control.expected import Listener
@@ -111,8 +110,8 @@ class Assembler(Listener):
     def require_progress(self, now_s: float) -> None:
         with self._noting_trouble():
             for energies in self.energies:
-                if energies.overdue():
-                    raise unseen_pulse(energies.laser)
+                if trouble := energies.overdue():
+                    raise trouble
             if not self.whole and now_s > self.burst.latest_s(self._next) + HOLD_S:
                 raise self.missing()
 
@@ -124,7 +123,7 @@ class Assembler(Listener):
                 return unit.slip(f"sent no data for pulse {unit.count}")
         energies = self.energies[self._schedule.laser_index[pulse]]
         if energies.energy_mj(pulse) is None:
-            return unseen_pulse(energies.laser)
+            return energies.why_unknown(pulse)
         if self._open_until_s < self.burst.latest_s(pulse):
             # A shutter that fails says so itself. This one was asked too late, or answered so.
             cause = f"{rig.shutter.name} was not seen in time to be open after pulse {pulse}."

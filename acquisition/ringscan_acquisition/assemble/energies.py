@@ -103,11 +103,21 @@ class LaserEnergies:
         certain = pulse <= self.pulses[self._confirmed - 1]
         return skin_energy_mj(self.laser, reading) if certain else None
 
-    def overdue(self) -> bool:
-        return any(
-            turn < len(self.pulses)
-            and self.heard_until_s > self._burst.latest_s(self.pulses[turn]) + patience_s
-            for turn, patience_s in ((self._next, _OVERDUE_S), (self._confirmed, _UNCONFIRMED_S))
+    def overdue(self) -> Trouble | None:
+        for turn, patience_s in ((self._next, _OVERDUE_S), (self._confirmed, _UNCONFIRMED_S)):
+            pulse = self.pulses[turn] if turn < len(self.pulses) else None
+            if pulse is not None and self.heard_until_s > self._burst.latest_s(pulse) + patience_s:
+                return self.why_unknown(pulse)
+        return None
+
+    def why_unknown(self, pulse: int) -> Trouble:
+        if pulse not in self.readings or self._confirmed == self._next:
+            return unseen_pulse(self.laser)
+        meter = self.laser.meter.name
+        return Trouble(
+            meter,
+            f"{meter} lost an energy reading, or reports too late for {self.laser.rate_hz:g} Hz.",
+            "Check the meter and its cable, and close other programs.",
         )
 
     def _place(self, reading: EnergyReading) -> int | None:
@@ -136,5 +146,5 @@ class DeclaredEnergies(LaserEnergies):
     def energy_mj(self, pulse: int) -> float:
         return self.laser.energy_mj
 
-    def overdue(self) -> bool:
-        return False
+    def overdue(self) -> None:
+        return None

@@ -19,6 +19,7 @@ from ringscan_drivers.roles import Firing, PulseGenerator
 OVERDUE_S = 1.0
 _SETUP_S = 0.45
 """To open the shutter, arm the generator and get the stage moving."""
+_STAGE_START_S = 0.1
 _SHUTTER_TAIL_S = 0.3
 _CLOCK_ERROR = 200e-6
 _LATEST_CROSSING_S = 0.25
@@ -40,8 +41,11 @@ def count_down(station: Station, scan: Scan) -> None:
 def acquire(station: Station, scan: Scan) -> None:
     loop, now_s = station.loop, station.runtime.now_s
     run_up_s = _run_up_s(scan)
-    fire_by_s = scan.phase_ends_s + _SETUP_S + run_up_s + OVERDUE_S
-    scan.enter(Phase.ACQUIRING, _SETUP_S + run_up_s + scan.plan.duration_s)
+    # Arming pauses the lamps for one period of the slowest laser.
+    slowest_s = 1 / min(laser.rate_hz for laser in station.rig.lasers)
+    setup_s = _SETUP_S + max(slowest_s - _STAGE_START_S, 0) + run_up_s
+    fire_by_s = scan.phase_ends_s + setup_s + OVERDUE_S
+    scan.enter(Phase.ACQUIRING, setup_s + scan.plan.duration_s)
     scan.water_c = station.monitor.water_c or scan.water_c
     assembler = (Labeller if scan.on_board else Assembler)(
         station.rig,
@@ -53,6 +57,8 @@ def acquire(station: Station, scan: Scan) -> None:
     station.monitor.listener = scan.assembler = assembler
 
     fire_at_s = _open_the_path(station, scan, fire_by_s)
+    if (pause_s := fire_at_s - run_up_s - _STAGE_START_S - now_s()) > 0:
+        loop.sleep(pause_s)
     heights = _bring_stage_to_speed(station, scan, assembler, fire_by_s)
     if scan.sweep.velocity_mm_s:
         crossing_s = heights.time_at_s(scan.sweep.start_mm) - _COMMAND_S

@@ -50,7 +50,8 @@ def fire_test_pulses(station: Station, laser: int) -> list[EnergyReading]:
     try:
         wait_for(loop, generator.do(lambda it: it.fire()))
         expected.generator_running = True
-        if not loop.until(lambda: len(test.readings) == TEST_PULSES, _READINGS_S):
+        patience_s = _READINGS_S + TEST_PULSES / station.rig.lasers[laser].rate_hz
+        if not loop.until(lambda: len(test.readings) == TEST_PULSES, patience_s):
             raise unseen_pulse(station.rig.lasers[laser])
         wait_for_all(loop, generator.do(lambda it: it.disarm()), source.do(lambda it: it.disarm()))
         expected.q_switches_off_s = station.runtime.now_s()
