@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from fastapi import APIRouter, HTTPException
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, HTTPException, Response
 
 from ringscan_api.documents import Health
 from ringscan_api.problems import ProblemError, documented
@@ -13,15 +12,21 @@ router = APIRouter(tags=["service"])
 
 _CONSOLE = Path(__file__).parents[1] / "console"
 # Not from `mimetypes`: the Windows registry often calls .js plain text, which no browser runs.
-_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_ASSETS = {
-    path.relative_to(_CONSOLE).as_posix(): path
+_MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+# In memory, so that a console that is reloaded mid-scan does not wait for a busy disk.
+_FILES = {
+    path.relative_to(_CONSOLE).as_posix(): (path.read_bytes(), _MEDIA_TYPES[path.suffix])
     for path in _CONSOLE.rglob("*")
     if path.suffix in _MEDIA_TYPES
 }
 # Pictures need the token, so they arrive as blobs. Trusted types make the browser itself refuse
 # to parse any string as HTML.
-_PAGE_POLICY = (
+_POLICY = (
     "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 )
@@ -36,23 +41,18 @@ async def health(service: TheService) -> Health:
 
 
 @router.get("/", include_in_schema=False)
-async def console() -> FileResponse:
-    return _page("index.html")
+async def console() -> Response:
+    return await console_file("index.html")
 
 
 @router.get("/patient", include_in_schema=False)
-async def patient_display() -> FileResponse:
-    return _page("patient.html")
+async def patient_display() -> Response:
+    return await console_file("patient.html")
 
 
 @router.get("/console/{name:path}", include_in_schema=False)
-async def console_asset(name: str) -> FileResponse:
-    if name not in _ASSETS:
+async def console_file(name: str) -> Response:
+    if name not in _FILES:
         raise HTTPException(404)
-    return FileResponse(_ASSETS[name], media_type=_MEDIA_TYPES[_ASSETS[name].suffix])
-
-
-def _page(name: str) -> FileResponse:
-    return FileResponse(
-        _CONSOLE / name, media_type="text/html", headers={"content-security-policy": _PAGE_POLICY}
-    )
+    content, media_type = _FILES[name]
+    return Response(content, headers={"content-security-policy": _POLICY}, media_type=media_type)

@@ -1,10 +1,11 @@
 import { get } from "./core/api.js";
 import { el, fill } from "./core/dom.js";
-import { followService } from "./core/events.js";
-import { acceptNewLinks, followAddress } from "./core/router.js";
-import { signOut, takeTokenFromLink, token, whySignedOut } from "./core/session.js";
+import { follow } from "./core/events.js";
+import { followAddress } from "./core/router.js";
+import { afterSignInLink, signOut, token, whySignedOut } from "./core/session.js";
 import { state, update, watch } from "./core/state.js";
 import { attempt, newestOnly, pause } from "./core/tasks.js";
+import { callout } from "./core/widgets.js";
 import { conduct } from "./cue/conductor.js";
 import { startSound } from "./cue/sound.js";
 import { comparePage } from "./review/compare.js";
@@ -26,37 +27,41 @@ const PAGES = new Map([
   ["training", trainingPage],
 ]);
 
-takeTokenFromLink();
-acceptNewLinks();
-if (!token()) fill(document.body, signInPage(whySignedOut()));
-else if (!/^[ -~]+$/.test(token())) signOut("That is not a token.");
-else openConsole();
+afterSignInLink(() => {
+  if (!token()) fill(document.body, signInPage(whySignedOut()));
+  else if (!/^[ -~]+$/.test(token())) signOut("That is not a token.");
+  else openConsole();
+});
 
 async function openConsole() {
   await attempt(loadSetup, ({ status, cause, message }) => {
-    if (status === 401) return signOut(cause);
-    fill(document.body, signInPage(message));
+    if (status === 401 || status === 403) return signOut(cause);
+    const text = `${message} Nothing is known of the rig, so assume that light may be on.`;
+    fill(document.body, el("main.sign-in", callout("warning", text)));
     pause(1000).then(openConsole);
   });
   if (!state.me) return;
   followAddress();
   keepDraft();
   listenForKeys();
-  followService();
+  follow({ stream: "/events", poll: "/snapshot", onHeard, onLost }).then(({ cause }) =>
+    signOut(cause),
+  );
   conduct();
   startSound();
   const main = el("main");
   fill(document.body, el("div.console", el("header", statusBar(), alerts()), rail(), main));
   showPages(main);
+}
+
+function onHeard({ rig, scan }) {
   // The service may have come back with another rig file.
-  let wasLost = false;
-  watch(
-    () => state.link,
-    (link) => {
-      if (link === "live" && wasLost) attempt(loadSetup, () => update({ link: "lost", rig: null }));
-      wasLost = link === "lost";
-    },
-  );
+  if (state.link === "lost") attempt(loadSetup, onLost);
+  update({ link: "live", rig, scan, simulated: rig.simulated, heardAtMs: performance.now() });
+}
+
+function onLost() {
+  update({ link: "lost", rig: null });
 }
 
 async function loadSetup() {

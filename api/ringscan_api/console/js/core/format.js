@@ -8,8 +8,8 @@ export const day = (utc) => DAY.format(new Date(utc));
 export const dayAndTime = (utc) => `${day(utc)}, ${time(utc)}`;
 export const isToday = (utc) => day(utc) === day(Date.now());
 
-/** Rounded up, so that an exposure is never shown lower than it is. */
-export const percent = (ratio) => `${Math.ceil(100 * ratio - 1e-9)} %`;
+/** An exposure over the limit never rounds down to 100 %. */
+export const percent = (ratio) => `${(ratio > 1 ? Math.ceil : Math.round)(100 * ratio)} %`;
 export const seconds = (value) => `${Number(value.toFixed(1))} s`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

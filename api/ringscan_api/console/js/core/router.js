@@ -1,6 +1,5 @@
 // Addresses hold scan ids at most. A subject's name never enters the browser's history.
 
-import { takeTokenFromLink } from "./session.js";
 import { update } from "./state.js";
 
 export const href = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
@@ -12,13 +11,4 @@ export function followAddress() {
   };
   addEventListener("hashchange", read);
   read();
-}
-
-/** A link pasted into an open console changes only the hash, which loads no page. */
-export function acceptNewLinks() {
-  addEventListener("hashchange", (event) => {
-    if (!takeTokenFromLink()) return;
-    event.stopImmediatePropagation();
-    location.reload();
-  });
 }

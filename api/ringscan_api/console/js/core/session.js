@@ -5,12 +5,19 @@ const KEY = "ringscan.token";
 export const token = () => sessionStorage.getItem(KEY);
 export const keepToken = (value) => sessionStorage.setItem(KEY, value);
 
-/** Takes the token out of a sign-in link, and out of the address bar. True if there was one. */
-export function takeTokenFromLink() {
+/** Calls `open`, unless the address is a sign-in link: then the page loads again without it. */
+export function afterSignInLink(open) {
+  // A link pasted into an open page changes only the hash.
+  addEventListener("hashchange", (event) => takeLink() && event.stopImmediatePropagation());
+  if (!takeLink()) open();
+}
+
+function takeLink() {
   const value = new URLSearchParams(location.hash.slice(1)).get("token");
   if (value === null) return false;
-  history.replaceState(null, "", location.pathname);
   keepToken(value);
+  // Not history.replaceState, after which Chromium still lists the link on its History page.
+  location.replace(location.pathname);
   return true;
 }
 

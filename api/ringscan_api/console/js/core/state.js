@@ -51,4 +51,4 @@ export function onChange(draw) {
 }
 
 export const scanIsRunning = () => Boolean(state.scan) && state.scan.phase !== "done";
-export const mayOperate = () => state.me.role === "operator";
+export const mayOperate = () => state.me.role !== "viewer";

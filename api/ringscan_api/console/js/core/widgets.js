@@ -89,7 +89,7 @@ export function exposureGauge(label, ratio, detail) {
 export function standing({ phase, outcome, verdict }) {
   const [tone, shape, word] =
     phase !== "done"
-      ? ["plain", "running", "Running"]
+      ? ["plain", phase === "ready" ? "waiting" : "running", capital(phase)]
       : outcome !== "completed"
         ? ["bad", "failed", capital(outcome)]
         : verdict === "good"

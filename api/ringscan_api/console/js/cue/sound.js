@@ -47,7 +47,7 @@ export function toggleSound(event) {
 }
 
 function wake(event) {
-  const forTheSwitch = event.type === "keydown" && event.target.matches(".rail button");
+  const forTheSwitch = event.type === "keydown" && document.activeElement.matches(".rail button");
   if (audio || forTheSwitch || !navigator.userActivation.hasBeenActive) return;
   audio = new AudioContext();
   if (state.sound !== "asleep") return;

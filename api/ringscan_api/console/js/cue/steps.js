@@ -9,4 +9,5 @@ export const CUES = {
   normal: { words: "Breathe normally", shape: "wave", rank: 2 },
 };
 
+export const TICK_MS = 100;
 export const CHANNEL = "ringscan-cue";

@@ -7,16 +7,13 @@ import { callout, choice, field, problemCallout } from "../core/widgets.js";
 
 export function noteForm(id, onSaved) {
   const key = `ringscan.note.${id}`;
-  const text = el(
-    "textarea",
-    {
-      required: true,
-      maxlength: 2000,
-      rows: 2,
-      oninput: () => sessionStorage.setItem(key, text.value),
-    },
-    sessionStorage.getItem(key),
-  );
+  const text = el("textarea", {
+    required: true,
+    maxlength: 2000,
+    rows: 2,
+    oninput: () => sessionStorage.setItem(key, text.value),
+  });
+  text.value = sessionStorage.getItem(key) ?? "";
   return form("Add note", [field("Note", text)], async () => {
     await command("POST", scanPath(id, "/notes"), { text: text.value });
     text.value = "";

@@ -65,9 +65,12 @@ export function comparePage(signal, id = "") {
   return el("div.card.stage.compare", head, panes);
 }
 
-/** The likeliest first: the same position, then a good verdict, then the newest. */
+/** The likeliest first: complete, then the same position, then a good verdict, then the newest. */
 function partners({ plan }, scans, { fits }) {
-  const score = (one) => 2 * (one.plan.position === plan.position) + (one.verdict === "good");
+  const score = (one) =>
+    4 * (one.outcome === "completed") +
+    2 * (one.plan.position === plan.position) +
+    (one.verdict === "good");
   return scans
     .filter((one) => one.frames && one.plan.kind === plan.kind && fits(plan, one.plan))
     .sort((a, b) => score(b) - score(a));

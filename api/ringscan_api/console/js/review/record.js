@@ -13,7 +13,7 @@ const BEAM_COLUMNS = {
   Beam: (beam) => `${beam.beam_diameter_mm} mm`,
   "Peak to mean": (beam) => String(beam.peak_to_mean),
   Meter: (beam) => `± ${Number((100 * beam.meter_uncertainty).toFixed(1))} %`,
-  Calibrated: (beam) => beam.calibrated_on,
+  Calibrated: (beam) => beam.calibrated_on ?? "Never",
 };
 
 export function recordPanel({ scan, corrections }, signal) {
@@ -77,6 +77,8 @@ function light(exposure) {
       Pulses: `${exposure.pulses}, of which ${exposure.unmeasured_pulses} had no reading`,
     }),
     el("p", exposure.summary),
+    exposure.beams.some((beam) => !beam.calibrated_on) &&
+      el("strong", "A laser has no calibration, so these figures rest on declared values."),
     el(
       "table",
       el(

@@ -9,8 +9,7 @@ export const isChecking = (scan) => scan.phase !== "done" || isUnderWay(scan.qui
 
 export function verdictOf(scan) {
   const say = (tone, shape, word, text) => ({ tone, shape, word, text });
-  if (scan.phase === "saving")
-    return say("plain", "running", "Saving…", scan.reason ?? "The frames are going to disk.");
+  if (scan.phase === "saving") return say("plain", "running", "Saving…", saving(scan));
   if (scan.phase !== "done")
     return say("plain", "running", "Running", "This scan has not ended yet.");
   if (scan.outcome !== "completed") return say("bad", "failed", capital(scan.outcome), scan.reason);
@@ -24,6 +23,14 @@ export function verdictOf(scan) {
     );
   if (isChecking(scan)) return say("plain", "running", "Checking…", "The scan is safely on disk.");
   return say("plain", "unknown", "Unchecked", scan.quick_look.error ?? "The checks have not run.");
+}
+
+function saving({ reason, downloaded, frames, frames_planned }) {
+  const progress =
+    downloaded != null && downloaded < 1
+      ? `Downloading from the digitisers: ${Math.floor(100 * downloaded)} %.`
+      : `${frames} of ${frames_planned} frames are stored.`;
+  return [reason, progress].filter(Boolean).join(" ");
 }
 
 export function verdictBox({ tone, shape, word, text }) {

@@ -23,6 +23,7 @@ export function checklist(signal) {
         SIDES.map((side) => scanAt(side, position)),
       ]),
       scans: takenScans(),
+      link: state.link,
       trouble: state.taken?.trouble,
       known: Boolean(state.taken) && !state.taken.trouble,
     }),
@@ -64,7 +65,7 @@ function draw({ name, wanted, rows, scans, trouble, known }) {
           el(
             "tr",
             el("th", { scope: "row" }, position),
-            row.map((scan) => el("td", scan ? standing(scan) : missing(position))),
+            row.map((scan) => el("td", scan ? mark(scan) : missing(position))),
           ),
         ),
       ),
@@ -72,6 +73,11 @@ function draw({ name, wanted, rows, scans, trouble, known }) {
     el("h3.label", "Scans taken"),
     scans.length ? el("ol.taken", scans.map(entry)) : el("p.muted", "None yet."),
   ];
+}
+
+function mark(scan) {
+  const unknown = scan.phase !== "done" && state.link === "lost";
+  return unknown ? el("span.standing", icon("unknown"), "Not known") : standing(scan);
 }
 
 function entry(scan) {
@@ -86,7 +92,7 @@ function entry(scan) {
         el("span", `${sideName(plan.side)}, `, el("bdi", plan.position)),
         el("small", `${isToday(utc) ? time(utc) : day(utc)} · ${kindName(plan)}`),
       ),
-      standing(scan),
+      mark(scan),
     ),
   );
 }

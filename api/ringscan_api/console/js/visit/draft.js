@@ -58,7 +58,8 @@ export function keepDraft() {
 function follow({ id, plan, phase, started_utc }) {
   const isNew = id !== state.draft.scanId;
   const current = phase !== "done" || Date.now() - Date.parse(started_utc) < RECENT_MS;
-  if (isNew ? !current : !state.draft.showScan) return edit({ scanId: id, showScan: false });
+  if (plan.purpose === "alignment" || (isNew ? !current : !state.draft.showScan))
+    return edit({ scanId: id, showScan: false });
   const { subject, visit, side, position, duration_s } = plan;
   const match = [protocol(), ...state.setup.protocols].find((one) => isOf(one, plan));
   edit({

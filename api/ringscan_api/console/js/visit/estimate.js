@@ -63,7 +63,7 @@ function draw({ plan, frames, bytes, z_step_mm, exposure, refusal }, usualS) {
 function sampling(plan, stepMm, coarser) {
   return el(
     "div.sampling",
-    el("span.label", `Frames along ${RULER_MM} mm of z`),
+    el("span.label", `Spacing of frames in z, drawn over ${RULER_MM} mm`),
     plan.wavelengths_nm.map((nm) =>
       el(
         "div",

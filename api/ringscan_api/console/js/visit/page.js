@@ -44,8 +44,12 @@ export function visitPage(signal) {
   const body = el("div.stage-slot");
   const leave = newestOnly(signal);
   watch(
-    () => VIEWS[viewName()].ofScan && state.scan.plan,
-    (plan) => fill(title, plan ? identity(plan) : "Plan the scan"),
+    () => (VIEWS[viewName()].ofScan ? state.scan.plan : viewName()),
+    (what) =>
+      fill(
+        title,
+        what.kind ? identity(what) : what === "rehearsal" ? "Rehearsal" : "Plan the scan",
+      ),
     signal,
   );
   watch(

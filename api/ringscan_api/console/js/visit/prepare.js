@@ -87,7 +87,8 @@ function readyPanel(signal) {
     (leftS) => setText(expiry, `Ready for another ${leftS} s. After Start, Escape aborts.`),
     signal,
   );
-  const start = mayOperate() && startButton(signal);
+  // An alignment burst is started by the engineer who declared the bed empty.
+  const start = mayOperate() && plan.purpose !== "alignment" && startButton(signal);
   if (start) {
     start.setAttribute("aria-describedby", "whom");
     watch(

@@ -46,7 +46,8 @@ export function resultView(signal) {
       const failedCheck = unlit && prepare_checks.some((check) => check.state === "failed");
       fill(left, failedCheck ? checksList(prepare_checks) : view.node);
       if (unlit) return view.say("No frames were taken.");
-      if (isChecking(state.scan)) return view.say("Drawing the projection…");
+      if (isChecking(state.scan))
+        return view.say(phase === "done" ? "Drawing the projection…" : "The projection follows.");
       attempt(
         async () => {
           const review = await get(scanPath(id, "/review"), {}, own);
@@ -58,7 +59,12 @@ export function resultView(signal) {
     },
     signal,
   );
-  const open = el("a.link", { href: href("scan", state.scan.id) }, "Slices, notes and corrections");
+  const open = el("a.link", { href: href("scan", state.scan.id) }, "Open in Review");
+  watch(
+    () => state.scan.frames > 0,
+    (any) => (open.hidden = !any),
+    signal,
+  );
   return el(
     "div.stage-view",
     el("div.stage-body.result", left, el("div.stack.scrolls", headline, found, exposure, open)),
@@ -112,7 +118,7 @@ function buttons({ plan, able, settled, good, next: { sameBreast, otherBreast, e
   const change = [null, "Change plan", () => edit({ showScan: false })];
   const finish = ["tick", "Finish visit", startAfresh];
   const advised = !good ? repeat : (onward[0] ?? finish);
-  const more = extra ? [again("plus", `Add ${extra.position}`, extra)] : [];
+  const more = good && extra ? [again("plus", `Add ${extra.position}`, extra)] : [];
   const others = [...onward, ...more, repeat, change, finish].filter((one) => one !== advised);
   const offered = able ? [advised, ...others] : [change, finish];
   return offered.map((one) =>

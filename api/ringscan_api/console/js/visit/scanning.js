@@ -47,11 +47,7 @@ export function rehearsalView(signal) {
     el("div.stage-body.rehearsal", cuePanel(signal)),
     el(
       "div.actions",
-      el(
-        "p",
-        el("strong", "Rehearsal."),
-        " No light is fired, nothing moves and nothing is recorded.",
-      ),
+      el("p", "No light is fired, nothing moves and nothing is recorded."),
       escapeButton("End rehearsal", () => update({ rehearsal: null })),
     ),
   );
@@ -99,16 +95,21 @@ function livePicture(signal) {
       await pause(40, signal);
     }
   }
-  view.say("The live cross-section appears with the first pulse.");
+  view.say(
+    state.scan.frames_on_board == null
+      ? "The live cross-section appears with the first pulse."
+      : "These digitisers record on board, so the picture comes after the scan.",
+  );
   attempt(follow);
   return view.node;
 }
 
-function draw({ plan, frames, frames_planned, energy_mj, live_ratio, exposure }, zMm) {
+function draw(scan, zMm) {
+  const { plan, frames, frames_on_board, frames_planned, energy_mj, live_ratio, exposure } = scan;
   const measured = live_ratio ?? (exposure?.basis === "measured" ? exposure.upper_ratio : 0);
   return [
     figure("Ring", zMm == null ? "–" : `${zMm.toFixed(1)} mm`, heights(plan)),
-    figure("Frames", String(frames), `of ${frames_planned}`),
+    figure("Frames", String(frames_on_board ?? frames), `of ${frames_planned}`),
     plan.wavelengths_nm.map((nm) =>
       figure(`${nm} nm`, nm in energy_mj ? `${energy_mj[nm].toFixed(0)} mJ` : "–", "per pulse"),
     ),

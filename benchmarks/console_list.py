@@ -1,0 +1,113 @@
+"""How quickly the console's list of scans answers, with 100 scans and with 10,000.
+
+Each time is taken in Chromium, from the press until the frame after the new rows are in the page.
+"""
+
+import argparse
+import asyncio
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import sync_playwright
+
+from ringscan.simulated_service import running_service
+from ringscan_acquisition.status import ScanStatus
+from ringscan_api.examples import EXAMPLES
+from ringscan_api.records.database import Database
+from ringscan_api.records.index import ScanIndex
+
+FEW = 100
+FIRST_UTC = datetime(2025, 1, 1, tzinfo=UTC)
+TARGET_MS = 500
+
+TIMED = """async ([action, value]) => {
+    const results = () => document.querySelector(".results");
+    const enter = (type) => {
+        const input = document.querySelector(`input[type=${type}]`);
+        input.value = value;
+        input.dispatchEvent(new Event("input"));
+    };
+    const startMs = performance.now();
+    if (action === "open") location.hash = "/review";
+    else if (action === "older") document.querySelector("[data-key=Older]").click();
+    else enter(action);
+    do await new Promise(requestAnimationFrame);
+    while (!results() || results().ariaBusy);
+    await new Promise(requestAnimationFrame);
+    return [performance.now() - startMs, results().querySelectorAll("tbody tr").length];
+}"""
+# The searches are for the oldest scans, which are the last that the index reaches.
+STEPS = {
+    "Open the list": ("open", None, 25),
+    "Turn a page": ("older", None, 25),
+    "Search by subject (150 ms of it waits for more typing)": ("search", "P00001", 4),
+    "Search by date (likewise)": ("date", "2025-01-02", 24),
+}
+
+
+async def fill_index(data_dir, scans):
+    """One scan an hour, and four to a subject. The list reads the index alone."""
+    example = ScanStatus.model_validate(EXAMPLES["Scan"])
+    data_dir.mkdir(parents=True)
+    with closing(Database(data_dir)) as database:
+        index = ScanIndex(database, data_dir)
+        for n in range(scans):
+            plan = example.plan.model_copy(update={"subject": f"P{n // 4:05}"})
+            changes = {"id": str(n), "started_utc": FIRST_UTC + timedelta(hours=n), "plan": plan}
+            index.put(example.model_copy(update=changes))
+        await database.flush()
+
+
+def one_round(page):
+    times_ms = {}
+    for name, (action, value, rows) in STEPS.items():
+        times_ms[name], shown = page.evaluate(TIMED, [action, value])
+        assert shown == rows, f"{name}: {shown} rows, and not {rows}"
+        if value:
+            page.evaluate(TIMED, [action, ""])
+    page.get_by_role("link", name="Visit", exact=True).click()
+    page.locator(".visit").wait_for()
+    return times_ms
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--scans", type=int, default=10_000)
+    parser.add_argument("--rounds", type=int, default=20)
+    options = parser.parse_args()
+    with ExitStack() as held:
+        folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="ringscan-benchmark-")))
+        services = []
+        for name, scans in (("few", FEW), ("many", options.scans)):
+            asyncio.run(fill_index(folder / name / "data", scans))
+            services.append(held.enter_context(running_service(folder / name)))
+        chromium = held.enter_context(sync_playwright()).chromium
+        browser = held.enter_context(chromium.launch(executable_path=shutil.which("chromium")))
+        pages = [browser.new_page(viewport={"width": 1366, "height": 768}) for _ in services]
+        for page, service in zip(pages, services, strict=True):
+            page.goto(f"{service.url}/#token={service.token}")
+            page.locator(".visit").wait_for()
+        # Turn about, so that both meet the same load.
+        rounds = [[one_round(page) for page in pages] for _ in range(options.rounds)]
+
+    print(f"| Measure | {FEW} scans | {options.scans:,} scans | Ratio | Under {TARGET_MS} ms |")
+    print("| --- | --- | --- | --- | --- |")
+    met = []
+    for name in STEPS:
+        few, many = ([both[n][name] for both in rounds] for n in (0, 1))
+        met.append(max(many) < TARGET_MS)
+        print(
+            f"| {name} | median {median(few):.0f} ms "
+            f"| median {median(many):.0f}, worst {max(many):.0f} ms "
+            f"| {median(many) / median(few):.2f} | {'met' if met[-1] else 'MISSED'} |"
+        )
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,81 @@
+"""Real Chromium on a real service. Each test also fails on an error in the browser's log."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.api.support import return_to_standby
+from tests.console.support import AXE, PATIENCE_MS, site_service
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+
+
+def _missing(reason):
+    (pytest.fail if os.environ.get("RINGSCAN_REQUIRE_ALL_TESTS") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not AXE.is_file():
+        _missing("axe-core is not installed: run `npm ci`")
+    with sync_playwright() as playwright:
+        path = next(filter(None, map(shutil.which, BROWSERS)), playwright.chromium.executable_path)
+        if not Path(path).is_file():
+            _missing("there is no Chromium: install it, or run `playwright install chromium`")
+        with playwright.chromium.launch(executable_path=path) as chromium:
+            yield chromium
+
+
+@pytest.fixture(scope="package")
+def shared_service(browser, tmp_path_factory):
+    with site_service(tmp_path_factory.mktemp("console")) as service:
+        yield service
+
+
+@pytest.fixture
+def service(shared_service):
+    yield shared_service
+    shared_service.bench.clear()
+    return_to_standby(shared_service.client, shared_service.bench)
+
+
+@pytest.fixture
+def expected_errors():
+    """Chromium logs every refused or broken request. A test adds the text of those it causes."""
+    return []
+
+
+@pytest.fixture
+def context(browser, service, expected_errors):
+    errors = []
+
+    def log(message):
+        if message.type in ("error", "warning"):
+            errors.append(message.text)
+
+    with browser.new_context(viewport={"width": 1366, "height": 768}) as opened:
+        opened.set_default_timeout(PATIENCE_MS)
+        opened.on("console", log)
+        opened.on("weberror", lambda found: errors.append(found.error.stack))
+        opened.on(
+            "request",
+            lambda request: "//127.0.0.1:" in request.url or errors.append(request.url),
+        )
+        yield opened
+    assert [text for text in errors if not any(one in text for one in expected_errors)] == []
+
+
+@pytest.fixture
+def open_console(context, service):
+    def open_at(address="", *, token=None, url=None):
+        page = context.new_page()
+        page.goto(f"{url or service.url}/#token={token or service.token}")
+        page.locator(".console").wait_for()
+        if address:
+            page.evaluate("address => (location.hash = address)", address)
+        return page
+
+    return open_at

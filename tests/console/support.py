@@ -1,0 +1,98 @@
+"""A service with short protocols, and the steps that the console's tests share."""
+
+import re
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from ringscan import Client
+from ringscan.launcher import service_process
+from ringscan.testing import Bench
+from ringscan_simulators.process import run_bench
+from ringscan_simulators.settings import BenchSettings
+
+AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
+PATIENCE_MS = 45_000
+SITE_PROTOCOLS = """
+[[protocols]]
+name = "Site sweep"
+kind = "volume"
+duration_s = 1
+z_start_mm = 10
+z_end_mm = 13
+positions = ["centre", "outer"]
+"""
+SWEEP = {"kind": "volume", "side": "left", "duration_s": 1, "z_start_mm": 10, "z_end_mm": 13}
+FILM = {"kind": "timelapse", "side": "left", "duration_s": 1, "z_mm": 12}
+LONG = FILM | {"duration_s": 60}
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@dataclass
+class Service:
+    url: str
+    token: str
+    pid: int
+    client: Client
+    bench: Bench
+
+
+@contextmanager
+def site_service(folder):
+    rig_path = folder / "rig.toml"
+    with run_bench(BenchSettings.small(seed=0), rig_path) as process:
+        rig_path.write_text(rig_path.read_text("utf-8") + SITE_PROTOCOLS, "utf-8")
+        with (
+            closing(Bench(process.url, process.pid)) as bench,
+            service_process(rig_path, folder / "data") as service,
+            Client(service.url, service.token) as client,
+        ):
+            yield Service(service.url, service.token, service.pid, client, bench)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=isinstance(name, str))
+
+
+def heading(page, name):
+    return page.get_by_role("heading", name=name, exact=True)
+
+
+def light(page):
+    return page.get_by_role("status", name="Light")
+
+
+def cue(page):
+    return page.locator(".dial-words")
+
+
+def tab_to(page, target, key="Tab"):
+    expect(target).to_be_visible()
+    for _ in range(40):
+        if target.evaluate("node => node === document.activeElement"):
+            return
+        page.keyboard.press(key)
+    raise AssertionError(f"{key} never reached {target}")
+
+
+def ready_scan(service, plan):
+    scan = service.client.wait(service.client.prepare(plan), "ready")
+    assert scan.phase == "ready", scan.reason
+    return scan
+
+
+def wait_for_light(page):
+    expect(page.locator(".figure", has_text="Frames").locator("strong")).to_have_text(
+        re.compile(r"^[1-9]")
+    )
+
+
+def assert_accessible(page):
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text("utf-8"))
+    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
+    serious = [one for one in found if one["impact"] in ("serious", "critical")]
+    assert [(one["id"], [node["html"] for node in one["nodes"]]) for one in serious] == []

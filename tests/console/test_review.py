@@ -1,0 +1,136 @@
+import re
+from datetime import date
+
+import pytest
+import zarr
+from playwright.sync_api import expect
+
+from tests.console.support import FILM, SWEEP, assert_accessible, button, heading
+
+pytestmark = pytest.mark.realtime
+
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+@pytest.fixture(scope="module")
+def scans(shared_service):
+    plans = {
+        "left": SWEEP | {"subject": MARKUP},
+        "right": SWEEP | {"subject": MARKUP, "side": "right"},
+        "film": FILM | {"subject": "V-02"},
+    }
+    taken = {name: shared_service.client.run(plan) for name, plan in plans.items()}
+    assert {scan.outcome for scan in taken.values()} == {"completed"}
+    return taken
+
+
+def view(page, name):
+    page.get_by_role("radio", name=name, exact=True).check()
+
+
+def test_search_finds_scans_by_subject_and_date(scans, open_console):
+    page = open_console("/review")
+    rows = page.locator(".results tbody tr")
+    page.get_by_label("Subject").fill("<B>bold")
+    expect(rows.get_by_role("link")).to_have_text([MARKUP, MARKUP])
+    assert_accessible(page)
+    page.get_by_label("Date").fill(date(2001, 1, 1).isoformat())
+    expect(page.locator(".results")).to_have_text("No scan matches.")
+    page.get_by_label("Date").fill(scans["right"].started_utc.astimezone().date().isoformat())
+    rows.first.get_by_role("link").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(f"{MARKUP} Right breast")
+    assert "bold" not in page.url
+
+
+def test_the_list_turns_its_pages(scans, open_console, context):
+    context.route(
+        re.compile(r"/scans\?.*limit=25"),
+        lambda route: route.continue_(url=route.request.url.replace("limit=25", "limit=1")),
+    )
+    page = open_console("/review")
+    page.get_by_label("Subject").fill("bold")
+    side = page.locator(".results tbody td:nth-child(3)")
+    expect(side).to_have_text(["Right"])
+    button(page, "Older").click()
+    expect(side).to_have_text(["Left"])
+    expect(button(page, "Older")).to_be_disabled()
+    button(page, "Newer").click()
+    expect(side).to_have_text(["Right"])
+
+
+def test_a_note_holding_html_stays_text(scans, open_console):
+    page = open_console(f"/scan/{scans['left'].id}")
+    note = f"{MARKUP}\n<script>document.title = 'run'</script>"
+    page.get_by_label("Note", exact=True).fill(note)
+    page.reload()
+    expect(page.get_by_label("Note", exact=True)).to_have_value(note)
+    button(page, "Add note").click()
+    expect(page.locator(".history p")).to_have_text(note)
+    page.reload()
+    assert page.locator(".history p").inner_text() == note
+    expect(page.locator("main b, main script, main img[src=x]")).to_have_count(0)
+    assert page.title() == "ringscan"
+
+
+def test_one_scan_can_be_looked_through_and_printed(scans, open_console):
+    page = open_console(f"/scan/{scans['left'].id}")
+    expect(page.locator(".zoom img")).to_be_visible()
+    view(page, "Slices")
+    view(page, "755 nm")
+    page.get_by_role("slider", name="Height").press("Home")
+    expect(page.get_by_alt_text(re.compile(r"Slice at z = 10\.\d mm.*755 nm"))).to_be_visible()
+    with page.expect_response(re.compile(r"/slice\?.*black=-1&white=2")):
+        page.get_by_role("slider", name="Window width").press("End")
+    width = page.locator(".zoom .picture").bounding_box()["width"]
+    for _ in range(2):
+        page.locator(".zoom").press("+")
+    assert page.locator(".zoom .picture").bounding_box()["width"] == pytest.approx(2 * width, 1e-3)
+    assert_accessible(page)
+
+    view(page, "Quality")
+    expect(page.get_by_role("img", name="Energy per pulse at 1064 nm: 20 pulses")).to_be_visible()
+    expect(page.get_by_role("img", name="Energy per pulse at 755 nm: 10 pulses")).to_be_visible()
+    expect(page.get_by_role("img", name="32 of 32 channels good")).to_be_visible()
+    assert_accessible(page)
+
+    view(page, "Exposure record")
+    assert_accessible(page)
+    page.emulate_media(media="print")
+    printed = page.locator("body").inner_text()
+    for text in ("SIMULATED", MARKUP, scans["left"].id, scans["left"].exposure.summary):
+        assert text in printed
+    assert "Stop" not in printed
+
+
+def test_left_stands_beside_right(scans, open_console):
+    page = open_console(f"/compare/{scans['left'].id}")
+    expect(page.locator(".pane h2")).to_have_text(["Right breast, visit 1", "Left breast, visit 1"])
+    expect(page.locator(".pane img")).to_have_count(2)
+    assert_accessible(page)
+    view(page, "Visit beside visit")
+    expect(page.get_by_text("No other visit has such a scan")).to_be_visible()
+
+
+def test_a_time_lapse_plays_and_a_correction_makes_it_stale(scans, service, open_console):
+    scan = scans["film"]
+    page = open_console(f"/scan/{scan.id}")
+    view(page, "Slices")
+    expect(page.get_by_alt_text(re.compile(r"0\.00 s"))).to_be_visible()
+    button(page, "Play").click()
+    expect(page.get_by_alt_text(re.compile(r"0\.[1-9]\d s"))).to_be_visible()
+    button(page, "Pause").click()
+
+    page.get_by_text("Correct the subject or side").click()
+    page.get_by_label("Correct subject").fill("V-20")
+    view(page, "Right")
+    page.get_by_label("Reason").fill("Typed wrongly")
+    assert_accessible(page)
+    button(page, "Save correction").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("V-20 Right breast")
+    expect(page.locator(".history")).to_contain_text("Subject changed from V-02 to V-20")
+    stored = zarr.open_group(scan.path, mode="r").attrs
+    assert (stored["subject"], stored["side"]) == ("V-20", "right")
+    expect(page.locator(".reconstruction")).to_contain_text("Stale")
+    button(page, "Reconstruct again").click()
+    expect(page.locator(".reconstruction")).to_be_hidden()
+    expect(heading(page, "Good")).to_be_visible()
