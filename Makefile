@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PLUG_IN := examples/quanta_ray
 
 .PHONY: demo console test lint lock
 
@@ -11,15 +12,16 @@ console: $(VENV)/.installed
 	$(BIN)/ringscan serve --simulate
 
 # The real-time tests come second, so that the others do not starve them.
-test: $(VENV)/.installed-dev
+test: $(VENV)/.installed-dev node_modules
 	$(BIN)/pytest -q -n 2 -m "not realtime"
 	$(BIN)/pytest -q -n 2 --dist loadfile -m realtime
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-annotate \
@@ -38,7 +40,11 @@ $(VENV)/.installed: pyproject.toml requirements/run.txt | $(BIN)/python
 	$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements/run.txt -e .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml requirements/dev.txt | $(BIN)/python
+$(VENV)/.installed-dev: pyproject.toml requirements/dev.txt $(PLUG_IN)/pyproject.toml | $(BIN)/python
 	@echo "Installing ringscan and its test tools into $(VENV). The first time takes a few minutes."
-	$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements/dev.txt -e .
+	$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements/dev.txt -e . -e $(PLUG_IN)
 	@touch $@ $(VENV)/.installed
+
+# The console's linters and axe-core. Without npm, the console's tests skip and say why.
+node_modules: package-lock.json
+	@if command -v npm >/dev/null; then npm ci --silent && touch $@; fi
