@@ -96,7 +96,7 @@ def burst(
         z_mm = _height_mm(client, z_mm, as_json)
         if not (yes or agrees(FIRE)):
             fail("Nothing was fired.", Exit.FAILED, as_json=as_json)
-        done = fire(client, z_mm, settings, elements)
+        done = fire(client, z_mm, settings, elements, yes=yes)
         traces = client.alignment.traces(done, elements)
     if traces and picture:
         try:

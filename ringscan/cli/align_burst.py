@@ -3,6 +3,7 @@
 import math
 import signal
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
@@ -18,6 +19,8 @@ from ringscan_acquisition.phases import Phase
 from ringscan_api.documents import Scan
 
 FIRE = "No skin limit applies. Is the bed empty, and is everyone clear of the beam? Type y to fire:"
+ANSWER_LASTS_S = 15.0
+"""Lamps may take ten minutes to warm, and by then somebody may be working in the beam."""
 
 
 def ask(question: str) -> str:
@@ -35,38 +38,60 @@ def agrees(question: str) -> bool:
 
 
 def fire(
-    client: Client, z_mm: float, settings: Mapping[str, object], elements: Sequence[int] = ()
+    client: Client,
+    z_mm: float,
+    settings: Mapping[str, object],
+    elements: Sequence[int] = (),
+    *,
+    yes: bool = False,
 ) -> Scan:
-    """Call only once the engineer has declared the bed empty."""
+    """Call only once the engineer has agreed to FIRE. Without `yes`, a slow start asks again."""
+    agreed_until_s = math.inf if yes else time.monotonic() + ANSWER_LASTS_S
     given = {name: value for name, value in settings.items() if value is not None}
     with _catching_interrupts() as interrupt:
         burst = client.alignment.prepare(z_mm, bed_empty=True, **given)
-        return _follow(client, burst, interrupt, elements)
+        return _follow(client, burst, interrupt, elements, agreed_until_s)
 
 
-def _follow(client: Client, burst: Scan, interrupt: Interrupt, elements: Sequence[int]) -> Scan:
-    said, aborted = "", False
+def _follow(
+    client: Client,
+    burst: Scan,
+    interrupt: Interrupt,
+    elements: Sequence[int],
+    agreed_until_s: float,
+) -> Scan:
+    said, started, aborted = "", False, False
+    live = Live(console=stderr, transient=True, auto_refresh=False)
     try:
-        with Live(console=stderr, transient=True, auto_refresh=False) as live:
-            for latest in client.watch(burst):
-                burst = latest
-                if interrupt.happened:
-                    if not aborted:
-                        client.abort(burst)
-                    aborted = True
-                elif burst.phase is Phase.READY:
+        for latest in client.watch(burst):
+            burst, declined = latest, False
+            if burst.phase is Phase.READY and not (started or aborted or interrupt.happened):
+                declined = time.monotonic() > agreed_until_s and not _agrees_again(interrupt)
+                if started := not declined:
                     _start(client, burst)
-                if (news := _news(burst)) not in (said, ""):
-                    stderr.print(printable(said := news))
-                if burst.phase is Phase.ACQUIRING and stderr.is_interactive:
-                    traces = client.alignment.traces(burst, elements)
-                    drawn = trace_lines(traces, stderr.width) if traces else []
-                    live.update(Text("\n".join([energy_line(burst), *drawn])), refresh=True)
+            if (interrupt.happened or declined) and not aborted:
+                client.abort(burst)
+                aborted = True
+            if (news := _news(burst)) not in (said, ""):
+                stderr.print(printable(said := news))
+            if burst.phase is Phase.ACQUIRING and stderr.is_interactive:
+                traces = client.alignment.traces(burst, elements)
+                drawn = trace_lines(traces, stderr.width) if traces else []
+                live.start()  # No sooner, or it would draw over the question.
+                live.update(Text("\n".join([energy_line(burst), *drawn])), refresh=True)
     except BaseException:
         with suppress(ClientError):  # The first error is the one to show.
             client.abort(burst)
         raise
+    finally:
+        live.stop()
     return burst
+
+
+def _agrees_again(interrupt: Interrupt) -> bool:
+    with suppress(KeyboardInterrupt), interrupt.raising():
+        return agrees(f"The rig is ready now. {FIRE}")
+    return False
 
 
 def _start(client: Client, burst: Scan) -> None:

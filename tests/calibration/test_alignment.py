@@ -45,6 +45,8 @@ def engineer(service, engineer_token, monkeypatch):
 
 @pytest.fixture
 def ringscan(capsys, monkeypatch):
+    monkeypatch.setattr("ringscan.cli.align_burst.ANSWER_LASTS_S", 600)  # For a busy machine.
+
     def command(*arguments, typed):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
         return run(capsys, *arguments)[:2]
@@ -134,6 +136,16 @@ def test_a_burst_shows_its_energy_and_traces_and_clutters_nothing(
     assert burst.id not in [scan.id for scan in engineer.scans()]
     assert "alignment" not in [one.subject for one in engineer.subjects()]
     assert next(engineer.audit(action="start", scan_id=burst.id)).detail == {"bed_empty": True}
+
+
+def test_a_yes_that_has_grown_old_fires_nothing(service, engineer, ringscan, monkeypatch):
+    monkeypatch.setattr("ringscan.cli.align_burst.ANSWER_LASTS_S", 0)
+    before = pulses(service)
+    command = ["align", "burst", "--z-mm", 0, "--duration-s", 0.1, "--bed-empty", "--json"]
+    status, report = ringscan(*command, typed="y\n")
+    assert (status, report["scan"]["outcome"], pulses(service)) == (1, "aborted", before)
+    assert ringscan(*command, typed="y\ny\n")[0] == 0
+    assert pulses(service) == before + 2
 
 
 def test_a_guided_calibration_fires_only_after_each_yes(service, engineer, ringscan, tmp_path):
