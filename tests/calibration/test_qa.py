@@ -29,6 +29,9 @@ def mornings(tmp_path_factory):
     with virtual_rig(folder / "late", rig_file, late) as rig:
         rig.boot().sleep(200)
         scans.blurred = phantom_scan(rig)
+    no_point = SOUND.model_copy(update={"hidden": HiddenErrors(time_offset_us=1)})
+    with virtual_rig(folder / "no-point", rig_file, no_point) as rig:
+        scans.no_point = phantom_scan(rig.boot(), duration_s=0.2)
     return scans
 
 
@@ -68,6 +71,9 @@ def test_a_broken_rig_cannot_become_the_baseline(mornings, qa, tmp_path):
     status, report = qa(mornings.broken, "--new-baseline")
     assert (status, report["new_baseline"]) == (1, False)
     assert (tmp_path / "qa/baseline.json").read_text() == kept
+
+    status, report = qa(mornings.no_point, "--new-baseline")
+    assert (status, report["new_baseline"], list(failures(report))) == (1, False, ["resolution"])
 
     assert qa(mornings.dead, "--new-baseline")[0] == 0
     assert "dead" in json.loads((tmp_path / "qa/baseline.json").read_text())["channels"]

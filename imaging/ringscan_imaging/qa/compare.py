@@ -14,6 +14,8 @@ SIGNAL_CHANGE = 0.20
 CHANNEL_CHANGE_DB = 3.0
 WIDTH_CHANGE = 0.15
 MOST_BAD_SHARE = 0.05
+WIDEST_POINT_WAVELENGTHS = 2
+"""A point in focus is half of one wide. Against a baseline that is none, anything would pass."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,10 @@ def compare(today: Measurement, baseline: Measurement) -> list[Finding]:
 
     change = today.width_mm / baseline.width_mm - 1
     words = f"{today.width_mm:.3f} mm, {change:+.1%} (limit +{WIDTH_CHANGE:.0%})"
-    findings.append(Finding("resolution", change <= WIDTH_CHANGE, words))
+    widest_mm = WIDEST_POINT_WAVELENGTHS * today.sound_wavelength_mm
+    if not (is_point := today.width_mm <= widest_mm):
+        words += f"; no point is over {widest_mm:.2g} mm: check the phantom and the calibration"
+    findings.append(Finding("resolution", is_point and change <= WIDTH_CHANGE, words))
     return findings
 
 

@@ -48,6 +48,7 @@ class Measurement(_Frozen):
     target_mm: tuple[float, float]
     width_mm: float = Field(gt=0)
     """Of the target's image at half its maximum, along x or y, whichever is wider."""
+    sound_wavelength_mm: float = Field(gt=0)
 
 
 def measure(source: Source) -> Measurement:
@@ -88,6 +89,7 @@ def measure(source: Source) -> Measurement:
         sensitivity=[float(f"{value:.4g}") for value in sensitivity],
         target_mm=(round(x_mm, 2), round(y_mm, 2)),
         width_mm=round(width_mm, 3),
+        sound_wavelength_mm=round(arrivals.wavelength_mm, 3),
     )
 
 
