@@ -18,6 +18,8 @@ class Acoustics(BaseModel):
     tissue_m_s: float | None = None
     """None where one speed is used everywhere."""
     tissue_speed_from: Literal["settings", "rig", "autofocus"] | None = None
+    one_speed_because: str | None = None
+    """Set where two speeds were wanted, and could not be had."""
     outlines: list[Outline | None]
     """The body's, one for each z. With one speed they serve the pictures only."""
 
@@ -25,6 +27,15 @@ class Acoustics(BaseModel):
     def widest_outline(self) -> Outline | None:
         found = [outline for outline in self.outlines if outline]
         return max(found, key=lambda outline: outline.mean_radius_mm, default=None)
+
+    @property
+    def summary(self) -> str:
+        if self.tissue_m_s is None:
+            return f"{self.water_m_s:.0f} m/s everywhere"
+        return (
+            f"{self.water_m_s:.0f} m/s in water, "
+            f"{self.tissue_m_s:.0f} m/s in tissue (from {self.tissue_speed_from})"
+        )
 
     def medium(self, slices: slice = slice(None)) -> Medium:
         """With the median outline of these slices."""
@@ -52,16 +63,16 @@ def choose_acoustics(
     # The one speed of imported data was chosen for the whole path, body included.
     whole_path = settings.speed_m_s or (source.facts.sound_speed_m_s and not settings.boundary)
     update: dict[str, object]
+    if whole_path and not settings.tissue_speed_m_s:
+        return one_speed
     if not any(outlines):
-        return one_speed
-    if settings.tissue_speed_m_s:
+        update = {"one_speed_because": "no body's outline was found: --boundary gives one"}
+    elif settings.tissue_speed_m_s:
         update = {"tissue_m_s": settings.tissue_speed_m_s, "tissue_speed_from": "settings"}
-    elif whole_path:
-        return one_speed
     elif rig_m_s := source.facts.rig.imaging.tissue_speed_m_s:
         update = {"tissue_m_s": rig_m_s, "tissue_speed_from": "rig"}
     elif focused_m_s := autofocus(water_m_s, outlines):
         update = {"tissue_m_s": focused_m_s, "tissue_speed_from": "autofocus"}
     else:
-        return one_speed
+        update = {"one_speed_because": "autofocus found no peak: --tissue-speed-m-s gives one"}
     return one_speed.model_copy(update=update)

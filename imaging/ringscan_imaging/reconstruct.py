@@ -109,7 +109,7 @@ def _make(
         cutoff_mhz=band.cutoff_hz / 1e6,
         energy_scaled=source.energy_measured,
         channels_left_out=np.flatnonzero(~elements.usable).tolist(),
-        frames_left_out=source.frames_left_out.tolist(),
+        frames_left_out=_frames_left_out(source, job),
         frames_shown=job.frames_shown,
         white_levels=[white_level(values) for values in brightest],
         checks=checks,
@@ -121,6 +121,13 @@ def _make(
     else:
         names = draw_timelapse(draft, record, lambda c, t: np.asarray(image[t, c, 0]), step)
     seal_image(draft, record.model_copy(update={"pictures": names}))
+
+
+def _frames_left_out(source: Source, job: _Job) -> list[int]:
+    """Where times are uneven, a frame may fall between a time-lapse's steps."""
+    if job.frames_shown is None:
+        return list(source.frames_left_out.tolist())
+    return sorted(set(range(source.scan.frames)).difference(*job.frames_shown))
 
 
 def _volume(
@@ -156,10 +163,10 @@ def _timelapse(
     grid: Grid,
     progress: Progress,
 ) -> _Job:
+    first_s, step_s, shown = timeline(source)
     progress(0.02, "Finding the outline and the focus")
     sections = Sections(source, elements, band)
     acoustics = sections.acoustics(settings)
-    first_s, step_s, shown = timeline(source)
     step = Step(progress, "Back-projecting", 0.05, 0.75)
 
     def slices() -> Iterator[tuple[tuple[int, int, int], Floats]]:

@@ -42,3 +42,14 @@ class Record(BaseModel):
     checks: ScanChecks
     pictures: list[PictureName]
     """File names. The first is the one to show."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where the image is less than what was asked for."""
+        found, acoustics = [], self.acoustics
+        if acoustics.one_speed_because:
+            found.append(f"One speed is used, since {acoustics.one_speed_because}.")
+        if not self.energy_scaled:
+            found.append("The pulse energy was not measured, so its changes stay in the image.")
+        left_out = {"Channels": self.channels_left_out, "Frames": self.frames_left_out}
+        return found + [f"{name} left out: {len(some)}." for name, some in left_out.items() if some]

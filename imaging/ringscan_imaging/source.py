@@ -14,6 +14,7 @@ from ringscan_imaging.filtering import Timebase, TraceFilter, add_scaled, pixel_
 from ringscan_imaging.geometry import Doubles, Elements, Grid
 from ringscan_imaging.settings import Settings, Speed
 from ringscan_imaging.sound_speed import water_speed_m_s
+from ringscan_storage.formats.incoming import MAX_RADIUS_RATIO
 from ringscan_storage.reader import Scan, open_scan
 
 Kind = Literal["volume", "timelapse"]
@@ -102,8 +103,11 @@ class Source:
         if self.timebase.samples - self.timebase.spike_samples < _MIN_SAMPLES:
             raise ImagingError(f"{path} has under {_MIN_SAMPLES} samples after the laser pulse.")
         radii_mm = np.hypot(self.elements.x_mm, self.elements.y_mm)
-        if not ((radii_mm > 0) & (radii_mm <= 1000)).all():
-            raise ImagingError(f"The elements of {path} must lie around the origin, within 1 m.")
+        if not 0 < radii_mm.max() <= min(MAX_RADIUS_RATIO * radii_mm.min(), 1000):
+            raise ImagingError(
+                f"The elements of {path} lie {radii_mm.min():.1f} to {radii_mm.max():.1f} mm from "
+                "the origin. Only a ring or an arc around it, within 1 m, can be reconstructed."
+            )
         from_a_rig = "rig" in given and "imported_from" not in given
         self.energy_scaled = from_a_rig or bool(np.isfinite(self.scan.energy_mj).any())
         self.energy_measured = self.energy_scaled and "energy_mj" not in facts.declared
@@ -111,7 +115,8 @@ class Source:
 
     @property
     def kind(self) -> Kind:
-        moves = self.scan.frames and np.ptp(np.nan_to_num(self.scan.z_mm)) >= 0.5
+        known_mm = self.scan.z_mm[np.isfinite(self.scan.z_mm)]
+        moves = known_mm.size and np.ptp(known_mm) >= 0.5
         return self.facts.plan.kind or ("volume" if moves else "timelapse")
 
     @property
@@ -132,11 +137,15 @@ class Source:
 
     def require_frames(self) -> None:
         self.require_finished()
-        if not self.colours:
-            raise ImagingError(
-                f"{self.scan.path} has no frame with a known pulse energy and height, "
-                f"of {self.scan.frames} stored. Its outcome is {self.facts.outcome}."
-            )
+        if self.colours:
+            return
+        remedy = f"Its outcome is {self.facts.outcome}."
+        if "imported_from" in self.scan.attributes:
+            remedy = "Import it again with --frame-rate-hz and --z-mm, or with --geometry."
+        raise ImagingError(
+            f"{self.scan.path} has no frame with a known time, height and pulse energy, "
+            f"of {self.scan.frames} stored. {remedy}"
+        )
 
     def scale(self, energy_mj: float) -> float:
         return self.facts.rig.ring.polarity / (energy_mj if self.energy_scaled else 1)
@@ -158,7 +167,7 @@ class Source:
         if self.facts.water_temperature_c is None:
             raise ImagingError(
                 f"{self.scan.path} records neither the water's temperature nor a speed of sound. "
-                "Give one with --speed-m-s."
+                "Give `ringscan reconstruct` one with --speed-m-s."
             )
         return water_speed_m_s(self.facts.water_temperature_c)
 

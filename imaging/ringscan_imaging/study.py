@@ -13,6 +13,7 @@ from ringscan_imaging.reconstruct import current_reconstruction, reconstruct
 from ringscan_imaging.settings import Settings
 from ringscan_imaging.stored import folder_for
 from ringscan_storage.layout import METADATA
+from ringscan_storage.reader import read_attributes
 
 
 class Result(BaseModel):
@@ -26,6 +27,8 @@ class Result(BaseModel):
     simulated: bool | None = None
     verdict: str | None = None
     """The scan checks' summary: "good", or "repeat, because ..."."""
+    speeds: str | None = None
+    warnings: list[str] = []
 
 
 def find_scans(paths: Iterable[Path]) -> list[Path]:
@@ -70,6 +73,8 @@ def attempt(
         pictures=done.pictures,
         simulated=done.record.source.simulated,
         verdict=done.record.checks.summary,
+        speeds=done.record.acoustics.summary,
+        warnings=done.record.warnings,
     )
 
 
@@ -92,4 +97,13 @@ def _scans_below(study: Path) -> Iterator[Path]:
     for parent, folders, _ in os.walk(study, onerror=unreadable):
         stores = [name for name in folders if name.endswith(".zarr")]
         folders[:] = [name for name in folders if name not in stores and name[0] != "."]
-        yield from (Path(parent, name) for name in stores if not name.endswith(".ome.zarr"))
+        scans = (Path(parent, name) for name in stores if not name.endswith(".ome.zarr"))
+        yield from (scan for scan in scans if not _is_alignment_burst(scan))
+
+
+def _is_alignment_burst(scan: Path) -> bool:
+    try:
+        plan = read_attributes(scan).get("plan")
+    except OSError:
+        return False  # Its attempt will report the damage.
+    return isinstance(plan, dict) and plan.get("purpose") == "alignment"

@@ -7,6 +7,7 @@ import numpy as np
 from ringscan_imaging import boundary
 from ringscan_imaging.acoustics import Acoustics, choose_acoustics, median_outline
 from ringscan_imaging.backprojection import project_frame, project_stack, stack_of
+from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.filtering import TraceFilter
 from ringscan_imaging.geometry import Elements, Grid, Outline
 from ringscan_imaging.kernel import Floats
@@ -18,6 +19,7 @@ from ringscan_imaging.threads import in_threads
 
 BATCH = 32
 _SAMPLE_FRAMES = 8
+_MOST_STEPS_PER_FRAME = 20
 
 
 def timeline(source: Source) -> tuple[float, float, list[list[int | None]]]:
@@ -29,8 +31,18 @@ def timeline(source: Source) -> tuple[float, float, list[list[int | None]]]:
     time_s = source.scan.time_s
     fired = [np.union1d(colour.frames, colour.dropped) for colour in source.colours]
     fired = [frames[np.isfinite(time_s[frames])] for frames in fired]
+    if any((np.diff(time_s[frames]) <= 0).any() for frames in fired):
+        raise ImagingError(
+            f"Frames of one wavelength in {source.scan.path} have the same time. Import it again "
+            "with --frame-rate-hz, or with each frame's own time_s."
+        )
     clock_s = time_s[max(fired, key=len)]
-    step_s = float(np.median(np.diff(clock_s))) if np.ptp(clock_s) > 0 else 1.0
+    step_s = float(np.median(np.diff(clock_s))) if len(clock_s) > 1 else 1.0
+    if np.ptp(clock_s) > _MOST_STEPS_PER_FRAME * len(clock_s) * step_s:
+        raise ImagingError(
+            f"The frames of {source.scan.path} are mostly {step_s:g} s apart, with a gap of "
+            f"{np.diff(clock_s).max():g} s. A time-lapse needs even steps: import each run alone."
+        )
     steps_s = clock_s[0] + step_s * np.arange(round(np.ptp(clock_s) / step_s) + 1)
     shown = []
     for colour, frames in zip(source.colours, fired, strict=True):

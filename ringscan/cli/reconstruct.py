@@ -10,6 +10,7 @@ import typer
 from pydantic import ValidationError
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from ringscan.cli.long_work import printable
 from ringscan.cli.output import Exit, JsonFlag, fail, print_json, stderr, stdout
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.geometry import Outline
@@ -122,7 +123,7 @@ def _run(
 
         def progress_of(scan: Path) -> Callable[[float, str], None]:
             def show(share: float, step: str) -> None:
-                description = _printable(f"{scan.name}: {step}")
+                description = printable(f"{scan.name}: {step}")
                 if not stderr.is_terminal and description != bar.tasks[0].description:
                     stderr.print(description)
                 bar.update(task, completed=finished + share, description=description)
@@ -161,16 +162,12 @@ def _cluster() -> Callable[[str, list[Path], Path, Settings, bool], Iterator["Re
 
 def _report(result: "Result", as_json: bool) -> None:
     if result.error:
-        stderr.print(_printable(f"{result.scan.name}: failed. {result.error}"))
+        stderr.print(printable(f"{result.scan.name}: failed. {result.error}"))
     elif not as_json:
         done = "made" if result.status == "made" else "up to date"
         mark = " (SIMULATED)" if result.simulated else ""
-        stdout.print(
-            _printable(f"{result.scan.name}{mark}: {done}. Scan checks: {result.verdict}.")
-        )
-        stdout.print(_printable(f"  {result.pictures[0]}"))
-
-
-def _printable(text: str) -> str:
-    """A scan may come from anywhere, and its text must not drive the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
+        stdout.print(printable(f"{result.scan.name}{mark}: {done}. Scan checks: {result.verdict}."))
+        stdout.print(f"  Speed of sound: {result.speeds}.")
+        for warning in result.warnings:
+            stdout.print(f"  Warning: {warning}")
+        stdout.print(printable(f"  {result.pictures[0]}"))

@@ -46,6 +46,14 @@ def _calibrations(rig: Rig, today: date) -> Iterator[Finding]:
             yield Finding("problem", f"{what} expired on {expires_on}.", _CALIBRATE)
         elif expires_on and (expires_on - today).days <= _NOTICE_DAYS:
             yield Finding("warning", f"{what} expires on {expires_on}.", _CALIBRATE)
+    if rig.simulated:  # The bench writes its own ring into its rig file.
+        return
+    if rig.ring.wiring_calibrated_on is None:
+        text = "The ring's wiring has not been measured, so images may be mirrored or turned."
+        yield Finding("warning", text, "Run `ringscan calibrate wiring`.")
+    if rig.ring.geometry_calibrated_on is None:
+        text = "The ring's radius and time offset have not been measured, so images may blur."
+        yield Finding("warning", text, "Run `ringscan calibrate geometry`.")
 
 
 def _record(rig: Rig) -> Iterator[Finding]:

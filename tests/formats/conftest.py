@@ -27,7 +27,8 @@ def _sweep(tmp_path_factory):
 @pytest.fixture
 def scan(_sweep, tmp_path):
     """Six frames in two colours, of P001's left breast, which a test may change."""
-    return shutil.copytree(_sweep, tmp_path / "scan.zarr")
+    logged_exports = shutil.ignore_patterns("annotations")  # Of the shared image, by other tests.
+    return shutil.copytree(_sweep, tmp_path / "scan.zarr", ignore=logged_exports)
 
 
 @pytest.fixture(scope="session")

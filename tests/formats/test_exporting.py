@@ -11,9 +11,10 @@ from ringscan_imaging.export import delivery
 from ringscan_storage.annotations import correct
 from ringscan_storage.copies import read_exports
 from ringscan_storage.formats import stack
+from ringscan_storage.reader import read_attributes
 from ringscan_storage.remarks import Identity
 from tests.formats.support import COARSE, counts, geometry, refusal
-from tests.imaging.scans import SMALL, begin, take
+from tests.imaging.scans import SMALL, begin, change_attributes, take
 from tests.storage.scans import chunk, flip_bit
 
 
@@ -105,3 +106,15 @@ def test_no_step_holds_the_whole_scan(ringscan, tmp_path, monkeypatch):
         assert tracemalloc.get_traced_memory()[1] < given.nbytes / 2
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("calibrated_on", [None, "2026-03-01"])
+def test_a_real_rings_orientation_is_only_vouched_for_once_measured(
+    ringscan, scan, tmp_path, calibrated_on
+):
+    rig = read_attributes(scan)["rig"]
+    rig["ring"]["wiring_calibrated_on"] = calibrated_on
+    change_attributes(scan, rig=rig, simulated=False)
+    ringscan("reconstruct", scan, "--out", tmp_path, *COARSE)
+    status, _, err = ringscan("export", tmp_path / "scan", "--format", "nifti", "--out", tmp_path)
+    assert (status, "orientation is not verified" in err) == (0, calibrated_on is None)

@@ -49,6 +49,47 @@ def test_a_ball_with_no_energy_is_left_unscaled_and_marked_so(capsys, tmp_path):
     assert image.record.axes.wavelengths_nm == [None]
 
 
+def test_a_tissue_speed_that_cannot_be_used_is_reported(capsys, tmp_path):
+    np.savez(tmp_path / "ball.npz", **ball_on_an_arc())
+    run(capsys, "import", tmp_path / "ball.npz", "--out", tmp_path / "a.zarr")
+    options = ("--out", tmp_path, "--field-mm", 6, "--tissue-speed-m-s", 1450)
+    out = run(capsys, "reconstruct", tmp_path / "a.zarr", *options)[1]
+    assert "1480 m/s everywhere" in out
+    assert "no body's outline was found" in out
+    assert "The pulse energy was not measured" in out
+
+
+def balls(frames, **changes):
+    signals = np.repeat(ball_on_an_arc()["signals"][None], frames, axis=0)
+    return ball_on_an_arc(signals=signals, **{"z_m": 0.025} | changes)
+
+
+def test_a_frame_with_no_height_or_between_two_steps_is_named_as_left_out(capsys, tmp_path):
+    labels = {"time_s": [0, 1, 2, 2.1, 3, 4], "z_m": [0.025] * 5 + [np.nan]}
+    np.savez(tmp_path / "balls.npz", **balls(6, **labels))
+    record = imported_image(capsys, tmp_path / "balls.npz", tmp_path, "--field-mm", 6).record
+    assert (record.kind, record.frames_shown) == ("timelapse", [[0, 1, 2, 4, None]])
+    assert record.frames_left_out == [3, 5]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"time_s": None}, "Import it again with --frame-rate-hz"),
+        ({"time_s": 0}, "have the same time"),
+        ({"time_s": [0, 0, 0, 1]}, "have the same time"),
+        ({"time_s": [0, 0.1, 0.2, 1e9]}, "with a gap of 1e+09 s"),
+        ({"element_xy_m": np.linspace([-0.019, 0], [0.019, 0], 128)}, "Only a ring or an arc"),
+    ],
+)
+def test_what_would_give_a_wrong_image_gives_none(capsys, tmp_path, changes, message):
+    np.savez(tmp_path / "balls.npz", **balls(4, **{"time_s": range(4)} | changes))
+    assert run(capsys, "import", tmp_path / "balls.npz", "--out", tmp_path / "a.zarr")[0] == 0
+    for command in (["reconstruct"], ["export", "--format", "nifti"]):
+        status, _, err = run(capsys, *command, tmp_path / "a.zarr", "--out", tmp_path / "out")
+        assert (status, message in err) == (2, True), err
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -8,7 +8,7 @@ from distributed import LocalCluster
 
 from ringscan_imaging.image_store import Reconstruction
 from tests.imaging.command import COARSE, run
-from tests.imaging.scans import take
+from tests.imaging.scans import change_attributes, take
 
 
 def statuses(report):
@@ -19,6 +19,7 @@ def test_a_study_goes_on_past_bad_scans_and_skips_what_is_done(capsys, scan, tmp
     study = tmp_path / "study"
     for name in ("P1/a.zarr", "P1/b.zarr", "P2/A.zarr", "P2/c [red].zarr"):
         shutil.copytree(scan, study / name)
+    change_attributes(shutil.copytree(scan, study / "burst.zarr"), plan={"purpose": "alignment"})
     (study / "P1/b.zarr/signal/c/3/0/0").write_bytes(b"damaged")
     command = ("reconstruct", study, study / "P1/a.zarr", "--out", study / "images", *COARSE)
 
@@ -31,6 +32,7 @@ def test_a_study_goes_on_past_bad_scans_and_skips_what_is_done(capsys, scan, tmp
     status, out, _ = run(capsys, *command)
     assert status == 1
     assert "c [red].zarr (SIMULATED): up to date. Scan checks: good." in out
+    assert "1520 m/s in water, 1470 m/s in tissue (from settings)" in out
     assert "0 made, 2 skipped, 2 failed" in out
 
 

@@ -251,8 +251,10 @@ def test_the_pact_rig_file_has_the_papers_beams_and_scans_no_patient(pact_rig, d
         "nd_yag",
         "alexandrite",
     ]
-    [finding] = report["findings"]
-    assert finding["text"].startswith("This rig scans phantoms only.")
+    wiring, geometry, patients = report["findings"]
+    assert "mirrored" in wiring["text"]
+    assert "calibrate geometry" in geometry["remedy"]
+    assert patients["text"].startswith("This rig scans phantoms only.")
 
 
 def test_it_refuses_while_a_service_or_its_instrument_has_the_rig(pact_rig, doctor):

@@ -22,11 +22,6 @@ _PRESSURE = Code("REL_PRESSURE", dicom_modules.LOCAL_SCHEME, "Relative initial p
 def write_dicom(path: Path, channel: Channel, comments: list[str], step: Step) -> None:
     times, colours, heights, rows, columns = channel.record.axes.shape
     frames = times * heights
-    if channel.wavelength_nm is None:
-        raise ImagingError(
-            "DICOM requires the wavelength, which this scan does not record. "
-            "Import it again with --wavelength-nm, or export NIfTI."
-        )
     if 2 * frames * rows * columns > _MAX_PIXEL_BYTES:
         raise ImagingError(
             f"{frames} frames of {rows} × {columns} are over the 4 GiB that a DICOM object holds. "

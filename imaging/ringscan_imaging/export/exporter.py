@@ -57,7 +57,9 @@ def export(
 
     raw = Source(source)
     raw.require_frames()
-    targets = targets_for(out, kind, raw.scan, [colour.wavelength_nm for colour in raw.colours])
+    wavelengths_nm = [colour.wavelength_nm for colour in raw.colours]
+    _require_wavelengths(kind, wavelengths_nm)
+    targets = targets_for(out, kind, raw.scan, wavelengths_nm)
     with scratch_for(targets[0].parent) as scratch:
         image = reconstruct(source, scratch, progress=lambda at, step: progress(0.8 * at, step))
         channels = current_channels(image, source)
@@ -110,13 +112,24 @@ def _export_image(
 ) -> Exported:
     scan = channels[0].scan
     warnings = _scan_caveats(scan)
-    if not scan.attributes.get("rig"):
+    ring = (scan.attributes.get("rig") or {}).get("ring")
+    if not ring or not (ring.get("wiring_calibrated_on") or scan.attributes.get("simulated")):
         warnings.append("The orientation is not verified: x is taken as left, and y as head.")
     if kind == "dicom" and not scan.attributes.get("started_utc"):
         warnings.append("The time of acquisition is not known: the time of import stands in.")
-    targets = targets_for(out, kind, scan, [channel.wavelength_nm for channel in channels])
+    wavelengths_nm = [channel.wavelength_nm for channel in channels]
+    _require_wavelengths(kind, wavelengths_nm)
+    targets = targets_for(out, kind, scan, wavelengths_nm)
     deliver(kind, scan, targets, lambda c, to: write(to, channels[c], warnings, step), log=log)
     return Exported(targets, scan, warnings)
+
+
+def _require_wavelengths(kind: Format, wavelengths_nm: list[float | None]) -> None:
+    if kind == "dicom" and None in wavelengths_nm:
+        raise ImagingError(
+            "DICOM requires the wavelength, which this scan does not record. "
+            "Import it again with --wavelength-nm, or export NIfTI."
+        )
 
 
 def _scan_caveats(scan: Scan) -> list[str]:

@@ -12,6 +12,8 @@ Doubles = NDArray[np.float64]
 
 MAX_FRAME_BYTES = 2**29
 MAX_FRAMES = 1_000_000
+MAX_RADIUS_RATIO = 1.5
+"""Of the farthest element to the nearest, for what still counts as a ring around the origin."""
 PER_FRAME = ("time_s", "wavelength_nm", "z_mm", "energy_mj", "fluence_mj_cm2")
 
 

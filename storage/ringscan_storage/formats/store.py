@@ -17,6 +17,7 @@ from ringscan_storage.files import sync_folders
 from ringscan_storage.formats.incoming import (
     MAX_FRAME_BYTES,
     MAX_FRAMES,
+    MAX_RADIUS_RATIO,
     PER_FRAME,
     Doubles,
     Facts,
@@ -34,7 +35,6 @@ _REQUIRED = {
     "first_sample_s": "t0_s",
 }
 _NOT_ATTRIBUTES = {"element_xy_mm", "z_uncertainty_mm", *PER_FRAME}
-_MAX_RADIUS_RATIO = 1.5
 
 
 def require_free(out: Path) -> None:
@@ -144,8 +144,8 @@ def _obstacles(facts: Facts, xy_mm: Doubles, labels: dict[str, Doubles]) -> Iter
     if not low_hz <= (facts.sample_rate_hz or 0) <= high_hz:
         yield f"The sample rate is {facts.sample_rate_hz:g} Hz, which cannot be reconstructed."
     radii_mm = np.hypot(*xy_mm.T)
-    if radii_mm.max() > _MAX_RADIUS_RATIO * radii_mm.min():
-        yield "The elements are not on a ring or arc around the origin, as reconstruction assumes."
+    if radii_mm.max() > MAX_RADIUS_RATIO * radii_mm.min():
+        yield "The elements are not on a ring or arc around the origin, so they give no image."
 
 
 def _digest(files: Sequence[Path], progress: Progress) -> str:
