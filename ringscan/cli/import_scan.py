@@ -12,7 +12,9 @@ from ringscan.cli.long_work import needing_formats_extra, printable, progress_ba
 from ringscan.cli.output import Exit, JsonFlag, fail, print_json, stderr, stdout
 from ringscan_acquisition.plans import Height, Label, Side
 from ringscan_acquisition.rig_file import RigFileError, load_rig
-from ringscan_storage.formats.importer import Options, import_scan
+from ringscan_acquisition.wiring import unplugged_drivers
+from ringscan_drivers.roles import Capture
+from ringscan_storage.formats.importer import Options, OwnDownload, import_scan
 from ringscan_storage.formats.incoming import Facts, rig_excerpt
 from ringscan_storage.formats.sinogram import KEYS
 from ringscan_storage.reader import ScanError, open_scan
@@ -26,6 +28,7 @@ class _Stated(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     wavelength_nm: list[Annotated[float, Field(ge=100, le=20_000)]]
+    first_sample_us: float | None = Field(ge=-1000, le=1000)
     frame_rate_hz: float | None = Field(ge=1e-3, le=1e6)
     z_mm: Height | None
     z_end_mm: Height | None
@@ -66,6 +69,9 @@ def command(
     wavelength_nm: Annotated[
         list[float] | None, _option(_ADDING, "Repeat it for a cycle, in firing order.")
     ] = None,
+    first_sample_us: Annotated[
+        float | None, _option(_ADDING, "The time of sample 0 after the pulse.")
+    ] = None,
     frame_rate_hz: Annotated[float | None, _option(_ADDING, "Of all frames together.")] = None,
     z_mm: Annotated[float | None, _option(_ADDING, "The ring's height, or its first.")] = None,
     z_end_mm: Annotated[float | None, _option(_ADDING, "Its last, at constant speed.")] = None,
@@ -85,6 +91,7 @@ def command(
         stated = _Stated.model_validate(
             {
                 "wavelength_nm": wavelength_nm or [],
+                "first_sample_us": first_sample_us,
                 "frame_rate_hz": frame_rate_hz,
                 "z_mm": z_mm,
                 "z_end_mm": z_end_mm,
@@ -126,6 +133,7 @@ def command(
 
 def _facts(stated: _Stated, simulated: bool) -> Facts:
     return Facts(
+        first_sample_s=None if stated.first_sample_us is None else stated.first_sample_us / 1e6,
         sound_speed_m_s=stated.speed_m_s,
         water_temperature_c=stated.water_c,
         subject=stated.subject,
@@ -159,7 +167,25 @@ def _from_rig(path: Path) -> dict[str, Any]:
         simulated=rig.simulated or None,
         rig=rig_excerpt(rig.model_dump(mode="json")),
     )
-    return {"rig": facts, "wiring": rig.unit_elements()}
+    sampling, own = rig.sampling, None
+    capture = Capture(
+        sampling.samples,
+        sampling.sample_rate_hz,
+        sampling.first_sample_us / 1e6,
+        sampling.gain_db,
+        1,
+    )
+    layouts = [unit.layout(capture) for unit in unplugged_drivers(rig).recorders]
+    if layouts and layouts[0].first_sample:
+        own = OwnDownload(layouts[0].recorded_samples, sampling.time_offset_us / 1e6)
+    files = [one.files for one in layouts] or [range(unit.channels) for unit in rig.digitisers]
+    wiring = {
+        unit.name: dict(zip(own_files, elements, strict=True))
+        for unit, own_files, elements in zip(
+            rig.digitisers, files, rig.unit_elements(), strict=True
+        )
+    }
+    return {"rig": facts, "wiring": wiring, "own_download": own}
 
 
 def _report(out: Path, as_json: bool) -> None:

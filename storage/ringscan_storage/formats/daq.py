@@ -1,7 +1,7 @@
 """A lab's own SonixDAQ downloads: one unit's folder, or a folder with one for each unit."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,8 @@ from ringscan_storage.formats.daq_folder import CHANNELS, PROBE_ELEMENTS, DaqFol
 from ringscan_storage.formats.incoming import Incoming
 from ringscan_storage.layout import ScanError
 
-Wiring = Sequence[Sequence[int]]
-"""For each unit, the element that each of its files holds."""
+Wiring = Mapping[str, Mapping[int, int]]
+"""For each unit's name, the element that each of its files holds."""
 
 
 def natural_order(name: str) -> list[str | int]:
@@ -35,26 +35,32 @@ def read_daq(folders: Sequence[Path], wiring: Wiring | None, *, probe_order: boo
     """With no wiring, elements follow the files, or else the maker's connector, unit after unit."""
     if wiring is None:
         order = PROBE_ELEMENTS if probe_order else range(CHANNELS)
-        wiring = [[unit * CHANNELS + e for e in order] for unit in range(len(folders))]
+        wiring = {
+            folder.name: {file: unit * CHANNELS + e for file, e in enumerate(order)}
+            for unit, folder in enumerate(folders)
+        }
     if len(wiring) != len(folders):
         raise ScanError(
             f"The rig has {len(wiring)} digitisers, but there are {len(folders)} folders of .daq "
             f"files: {', '.join(folder.name for folder in folders)}."
         )
-    units = [DaqFolder.open(f, len(elements)) for f, elements in zip(folders, wiring, strict=True)]
+    if (named := {folder.name: folder for folder in folders}).keys() == wiring.keys():
+        folders = [named[name] for name in wiring]
+    plugs = list(wiring.values())
+    units = [DaqFolder.open(f, max(plug) + 1) for f, plug in zip(folders, plugs, strict=True)]
     if len({(unit.frames, unit.samples) for unit in units}) > 1:
         counts = "; ".join(f"{u.path.name} has {u.frames} frames of {u.samples}" for u in units)
         raise ScanError(
             f"The units disagree: {counts}. They number no triggers, so their frames cannot be "
             "matched."
         )
-    shape = units[0].frames, sum(map(len, wiring)), units[0].samples
+    shape = units[0].frames, sum(map(len, plugs)), units[0].samples
 
     def frames(_scratch: Path) -> Iterator[NDArray[np.int16]]:
         for blocks in zip(*(unit.read_frames() for unit in units), strict=True):
             frame = np.empty(shape[1:], np.int16)
-            for elements, block in zip(wiring, blocks, strict=True):
-                frame[list(elements)] = block
+            for plug, block in zip(plugs, blocks, strict=True):
+                frame[list(plug.values())] = block[list(plug)]
             yield frame
 
     return Incoming(

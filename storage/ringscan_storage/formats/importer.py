@@ -16,6 +16,14 @@ _HDF5 = (".hdf5", ".h5", ".hdf")
 
 
 @dataclass(frozen=True)
+class OwnDownload:
+    """The files of a rig that records from the trigger, and drops the first samples afterwards."""
+
+    samples: int
+    first_sample_s: float
+
+
+@dataclass(frozen=True)
 class Options:
     stated: Facts = field(default_factory=Facts)
     """Overrides the geometry file, which overrides the source."""
@@ -23,6 +31,7 @@ class Options:
     rig: Facts = field(default_factory=Facts)
     """Fills in only what nothing else says."""
     wiring: Wiring | None = None
+    own_download: OwnDownload | None = None
     probe_order: bool = False
     names: Mapping[str, str] = field(default_factory=dict)
     axes: Sequence[str] | None = None
@@ -48,7 +57,11 @@ def import_scan(source: Path, out: Path, options: Options, progress: Progress) -
     if incoming.shape[0] <= MAX_FRAMES:  # Beyond it, `store` refuses.
         added = _schedule(options, incoming).over(added)
     added = options.stated.over(added)
-    facts = added.over(incoming.facts).over(options.rig)
+    facts = added.over(incoming.facts)
+    if "units" in incoming.provenance and options.own_download and facts.first_sample_s is None:
+        start_s = _download_start_s(source, incoming.shape[2], options.own_download)
+        facts = replace(facts, first_sample_s=start_s)
+    facts = facts.over(options.rig)
     supplied = sorted(facts.known().keys() - (incoming.facts.known().keys() - added.known().keys()))
     provenance = incoming.provenance | {"supplied": supplied}
     store(source, replace(incoming, facts=facts, provenance=provenance), out, progress)
@@ -77,6 +90,15 @@ def _read(source: Path, options: Options) -> tuple[Incoming, list[str]]:
         f"{source} is of no known format. These can be read: a folder of .daq files, "
         f"IPASC ({', '.join(_HDF5)}), and sinograms ({', '.join(sinogram.SUFFIXES)})."
     )
+
+
+def _download_start_s(source: Path, samples: int, own: OwnDownload) -> float:
+    if samples != own.samples:
+        raise ScanError(
+            f"{source} has {samples} samples a frame, and this rig records {own.samples}, so the "
+            "rig file does not say when they begin. Give --first-sample-us: 0 is at the pulse."
+        )
+    return own.first_sample_s
 
 
 def _schedule(options: Options, incoming: Incoming) -> Facts:
