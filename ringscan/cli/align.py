@@ -112,6 +112,8 @@ def burst(
         rows.append(("Frames", f"{done.frames} of {done.frames_planned}"))
         if traces:
             last = f"{traces.energy_mj:.4g} mJ at {traces.wavelength_nm} nm"
+            if done.exposure and done.exposure.unmeasured_pulses >= done.frames:
+                last += " (declared, not measured)"
             rows += [("Last pulse", last), ("Path", done.path)]
         print_rows(rows)
         for line in trace_lines(traces, stdout.width) if traces else []:

@@ -14,7 +14,8 @@ _TRACES_IN_A_PICTURE = 4
 
 def energy_line(burst: Scan) -> str:
     energies = [f"{energy_mj:.4g} mJ at {nm} nm" for nm, energy_mj in burst.energy_mj.items()]
-    return f"{burst.frames} of {burst.frames_planned} frames: {', '.join(energies) or 'no pulse'}"
+    read = ", ".join(energies) or "no energy reading"  # A rig with no meter fires all the same.
+    return f"{burst.frames} of {burst.frames_planned} frames: {read}"
 
 
 def trace_lines(traces: Traces, width: int) -> list[str]:

@@ -162,12 +162,13 @@ def _places(given: list[str] | None, as_json: bool) -> list[_Place]:
 def _fire_at(rig: Rig, places: list[_Place], gain_db: float | None) -> list[Path]:
     laser = max(rig.lasers, key=lambda one: one.rate_hz)
     settings = {"wavelengths_nm": [laser.wavelength_nm], "duration_s": 1, "gain_db": gain_db}
+    moving = "Move the ring there by hand." if rig.stage.absent else "The ring will move there."
     bursts = []
     for number, (x_mm, y_mm, z_mm) in enumerate(places):
         instruction = (
             f"Burst {number + 1} of {len(places)}. Put the target {abs(x_mm):g} mm to the "
             f"patient's {'left' if x_mm >= 0 else 'right'} of the centre, {abs(y_mm):g} mm towards "
-            f"her {'head' if y_mm >= 0 else 'feet'}, at z = {z_mm:g} mm. The ring will move there."
+            f"her {'head' if y_mm >= 0 else 'feet'}, at z = {z_mm:g} mm. {moving}"
         )
         bursts.append(guided_burst(rig, instruction, z_mm, settings))
     return bursts

@@ -178,7 +178,7 @@ def _from_rig(path: Path) -> dict[str, Any]:
     layouts = [unit.layout(capture) for unit in unplugged_drivers(rig).recorders]
     if layouts and layouts[0].first_sample:
         own = OwnDownload(layouts[0].recorded_samples, sampling.time_offset_us / 1e6)
-    files = [one.files for one in layouts] or [range(unit.channels) for unit in rig.digitisers]
+    files = [one.files for one in layouts] or [tuple(range(u.channels)) for u in rig.digitisers]
     wiring = {
         unit.name: dict(zip(own_files, elements, strict=True))
         for unit, own_files, elements in zip(

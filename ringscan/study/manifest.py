@@ -44,6 +44,7 @@ _COLUMNS: dict[str, Callable[[Scan], object]] = {
     "verdict": lambda scan: scan.verdict,
     "exposure_ratio": lambda scan: scan.exposure and scan.exposure.worst_ratio,
     "exposure_basis": lambda scan: scan.exposure and scan.exposure.basis,
+    "unmeasured_pulses": lambda scan: scan.exposure and scan.exposure.unmeasured_pulses,
     "simulated": lambda scan: str(scan.simulated).lower(),
     "operator": lambda scan: as_text(scan.operator),
     "path": lambda scan: as_text(scan.path),

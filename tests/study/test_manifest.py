@@ -55,6 +55,7 @@ def test_each_label_stays_in_its_own_cell(study):
     assert [row[name] for name in labels] == ['Zoë, "a";=1', "'=2", "'007"]
     assert (row["frames"], row["simulated"], row["verdict"]) == ("2", "true", "")
     assert float(row["exposure_ratio"]) == scan.exposure.worst_ratio
+    assert int(row["unmeasured_pulses"]) == scan.exposure.unmeasured_pulses
 
 
 def test_alignment_bursts_are_in_no_list(study):
