@@ -16,7 +16,7 @@ export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"
 
 export function size(bytes) {
   const [scale, unit] = bytes >= 1e12 ? [1e12, "TB"] : bytes >= 1e9 ? [1e9, "GB"] : [1e6, "MB"];
-  return `${(bytes / scale).toFixed(bytes / scale < 10 ? 1 : 0)} ${unit}`;
+  return `${(bytes / scale).toFixed(bytes / scale < 9.95 ? 1 : 0)} ${unit}`;
 }
 
 export const sideName = (side) => (side ? capital(side) : "Phantom");

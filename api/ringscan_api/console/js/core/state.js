@@ -51,4 +51,5 @@ export function onChange(draw) {
 }
 
 export const scanIsRunning = () => Boolean(state.scan) && state.scan.phase !== "done";
+export const isUnderWay = (job) => job.state === "waiting" || job.state === "running";
 export const mayOperate = () => state.me.role !== "viewer";

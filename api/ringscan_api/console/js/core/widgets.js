@@ -3,6 +3,7 @@
 import { el, svg } from "./dom.js";
 import { breastName, capital, percent, planSummary } from "./format.js";
 import { icon } from "./icons.js";
+import { isUnderWay } from "./state.js";
 
 export function button(kind, iconName, text, onclick, attributes = {}) {
   const all = { type: "button", onclick, "data-key": text, ...attributes };
@@ -86,18 +87,21 @@ export function exposureGauge(label, ratio, detail) {
 }
 
 /** How a scan came out, in a word and a shape. */
-export function standing({ phase, outcome, verdict }) {
-  const [tone, shape, word] =
-    phase !== "done"
-      ? ["plain", phase === "ready" ? "waiting" : "running", capital(phase)]
-      : outcome !== "completed"
-        ? ["bad", "failed", capital(outcome)]
-        : verdict === "good"
-          ? ["good", "good", "Good"]
-          : verdict === "repeat"
-            ? ["warning", "repeat", "Repeat"]
-            : ["plain", "unknown", "Unchecked"];
+export function standing(scan) {
+  const [tone, shape, word] = standingOf(scan);
   return el(`span.standing.${tone}`, icon(shape), word);
+}
+
+function standingOf({ phase, outcome, verdict, quick_look }) {
+  if (phase === "ready") return ["plain", "waiting", "Ready"];
+  if (phase === "countdown" || phase === "acquiring") return ["plain", "running", "Scanning"];
+  if (phase !== "done") return ["plain", "running", capital(phase)];
+  if (outcome !== "completed") return ["bad", "failed", capital(outcome)];
+  if (verdict === "good") return ["good", "good", "Good"];
+  if (verdict === "repeat") return ["warning", "repeat", "Repeat"];
+  return isUnderWay(quick_look)
+    ? ["plain", "running", "Checking"]
+    : ["plain", "unknown", "Unchecked"];
 }
 
 /** Whose scan this is: the content of a heading. */

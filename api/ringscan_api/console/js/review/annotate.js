@@ -47,6 +47,7 @@ export function correctionForm(id, current, onSaved) {
   ];
   const node = el(
     "details.correction",
+    { ontoggle: () => node.scrollIntoView({ block: "nearest" }) },
     el("summary", { onclick: fillIn }, "Correct the subject or side"),
     form("Save correction", fields, async () => {
       const { plan } = current();

@@ -1,6 +1,7 @@
 import { get, scanPath } from "../core/api.js";
+import { isUnderWay } from "../core/state.js";
 import { attempt, newestOnly, pause } from "../core/tasks.js";
-import { isChecking, isUnderWay } from "./verdict.js";
+import { isChecking } from "./verdict.js";
 
 const WORKING_MS = 400;
 /** Another console may add a note or a correction. */

@@ -2,10 +2,9 @@
 
 import { command, scanPath } from "../core/api.js";
 import { el, fill, refill } from "../core/dom.js";
-import { mayOperate } from "../core/state.js";
+import { isUnderWay, mayOperate } from "../core/state.js";
 import { attempt } from "../core/tasks.js";
 import { bar, button, callout, problemCallout } from "../core/widgets.js";
-import { isUnderWay } from "./verdict.js";
 
 export function reconstructionBox(id, onAsked) {
   const [status, action, trouble] = [el("div.stack"), el("div"), el("div", { role: "alert" })];

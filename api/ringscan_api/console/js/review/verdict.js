@@ -3,17 +3,18 @@
 import { el } from "../core/dom.js";
 import { capital } from "../core/format.js";
 import { icon } from "../core/icons.js";
+import { isUnderWay } from "../core/state.js";
 
-export const isUnderWay = (job) => job.state === "waiting" || job.state === "running";
 export const isChecking = (scan) => scan.phase !== "done" || isUnderWay(scan.quick_look);
 
 export function verdictOf(scan) {
   const say = (tone, shape, word, text) => ({ tone, shape, word, text });
-  if (scan.phase === "saving") return say("plain", "running", "Saving…", saving(scan));
+  if (scan.phase === "saving")
+    return say("plain", "running", "Saving…", scan.reason ?? "The scan has ended.");
   if (scan.phase !== "done")
     return say("plain", "running", "Running", "This scan has not ended yet.");
   if (scan.outcome !== "completed") return say("bad", "failed", capital(scan.outcome), scan.reason);
-  if (scan.verdict === "good") return say("good", "good", "Good", "Every check passed.");
+  if (scan.verdict === "good") return say("good", "good", "Good", "No check found a problem.");
   if (scan.verdict)
     return say(
       "warning",
@@ -23,14 +24,6 @@ export function verdictOf(scan) {
     );
   if (isChecking(scan)) return say("plain", "running", "Checking…", "The scan is safely on disk.");
   return say("plain", "unknown", "Unchecked", scan.quick_look.error ?? "The checks have not run.");
-}
-
-function saving({ reason, downloaded, frames, frames_planned }) {
-  const progress =
-    downloaded != null && downloaded < 1
-      ? `Downloading from the digitisers: ${Math.floor(100 * downloaded)} %.`
-      : `${frames} of ${frames_planned} frames are stored.`;
-  return [reason, progress].filter(Boolean).join(" ");
 }
 
 export function verdictBox({ tone, shape, word, text }) {

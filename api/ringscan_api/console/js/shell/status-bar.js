@@ -12,8 +12,6 @@ const READINGS = {
   Light(rig) {
     if (!rig) return { tone: "danger", shape: "unknown", text: "MAY BE ON" };
     if (rig.light_possible) return { tone: "danger", shape: "light", text: "MAY BE ON" };
-    if (state.scan?.phase === "countdown")
-      return { tone: "danger", shape: "warning", text: "ABOUT TO FIRE" };
     return { tone: "good", shape: "dark", text: "Off, confirmed" };
   },
   Water(rig) {
@@ -45,7 +43,7 @@ const READINGS = {
   },
   Lamps(rig) {
     if (!rig || rig.lamps === "unknown") return UNKNOWN;
-    const warming = `Warm in ${Math.ceil(rig.warm_in_s ?? 0)} s`;
+    const warming = rig.warm_in_s ? `Warm in ${Math.ceil(rig.warm_in_s)} s` : "Starting";
     return { tone: "plain", shape: "lamp", text: { off: "Off", warming, warm: "Warm" }[rig.lamps] };
   },
 };

@@ -23,6 +23,7 @@ export function checklist(signal) {
         SIDES.map((side) => scanAt(side, position)),
       ]),
       scans: takenScans(),
+      sided: state.draft.side !== "phantom",
       link: state.link,
       trouble: state.taken?.trouble,
       known: Boolean(state.taken) && !state.taken.trouble,
@@ -33,7 +34,7 @@ export function checklist(signal) {
   return node;
 }
 
-function draw({ name, wanted, rows, scans, trouble, known }) {
+function draw({ name, wanted, rows, scans, sided, trouble, known }) {
   const cells = rows.flatMap(([position, row]) => (wanted.includes(position) ? row : []));
   const good = cells.filter((scan) => scan?.verdict === "good").length;
   const missing = (position) =>
@@ -45,11 +46,12 @@ function draw({ name, wanted, rows, scans, trouble, known }) {
     el(
       "div.card-head",
       el("h2", "This visit"),
-      known && el("span.muted", `${good} of ${cells.length} good`),
+      known && sided && el("span.muted", `${good} of ${cells.length} good`),
     ),
     trouble && callout("warning", `The visit's scans could not be listed. ${trouble}`),
     el(
       "table.coverage",
+      { hidden: !sided },
       el("caption.label", name),
       el(
         "thead",

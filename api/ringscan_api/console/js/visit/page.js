@@ -53,13 +53,17 @@ export function visitPage(signal) {
     signal,
   );
   watch(
+    () => [VIEWS[viewName()].step, viewName() === "result" ? unfinishedSteps(state.scan) : []],
+    (where) => fill(steps, stepsUpTo(...where)),
+    signal,
+  );
+  watch(
     () => [viewName(), VIEWS[viewName()].ofScan && state.scan.id],
     ([name]) => {
       const inside =
         body.contains(document.activeElement) ||
         document.activeElement.matches("body, [tabindex='-1']");
       body.dataset.view = name;
-      fill(steps, stepsUpTo(VIEWS[name].step));
       fill(body, VIEWS[name].draw(leave()));
       if (inside) (body.querySelector("[data-first]") ?? title).focus();
     },
@@ -72,12 +76,19 @@ export function visitPage(signal) {
   );
 }
 
-function stepsUpTo(current) {
+/** A scan that ended early has a result, but must not show a tick for what it never did. */
+function unfinishedSteps({ prepare_checks, reason }) {
+  if (prepare_checks.some((check) => check.state !== "passed")) return ["Prepare", "Scan"];
+  return reason ? ["Scan"] : [];
+}
+
+function stepsUpTo(current, unfinished) {
+  const mark = (step) => icon(unfinished.includes(step) ? "minus" : "tick");
   return STEPS.map((step, n) =>
     el(
       "li",
       { "aria-current": step === current && "step" },
-      el("span", n < STEPS.indexOf(current) ? icon("tick") : String(n + 1)),
+      el("span", n < STEPS.indexOf(current) ? mark(step) : String(n + 1)),
       step,
     ),
   );

@@ -17,7 +17,7 @@ const LONGEST_S = { volume: 60, timelapse: 600 };
 export function planView(signal) {
   const onsubmit = (event) => {
     event.preventDefault();
-    if (!whyNot()) prepareScan(draftPlan());
+    if (!whyNotThisScan()) prepareScan(draftPlan());
   };
   const duration = el("input", {
     ...{ type: "number", name: "duration_s", required: true, min: 0, step: "any" },
@@ -126,7 +126,7 @@ function actions(signal) {
   const reason = el("p.muted");
   const lamps = el("div");
   watch(
-    whyNot,
+    whyNotThisScan,
     (why) => {
       submit.ariaDisabled = why ? "true" : null;
       setText(reason, why ?? "Prepare runs the checks. No light reaches the skin.");
@@ -146,6 +146,11 @@ function actions(signal) {
     signal,
   );
   return el("div.actions", submit, reason, lamps);
+}
+
+function whyNotThisScan() {
+  const unfit = state.rig?.needed_for_patients.length > 0 && state.draft.side !== "phantom";
+  return whyNot() ?? (unfit ? "This rig scans phantoms only. Choose Phantom as the side." : null);
 }
 
 function whyNot() {

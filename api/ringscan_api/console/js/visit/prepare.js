@@ -57,7 +57,7 @@ export function prepareView(signal) {
     el(
       "div.actions",
       mayOperate() && button("plain", "back", "Cancel this scan", abort),
-      el("p.muted", "She can breathe normally until the countdown."),
+      state.scan.plan.side && el("p.muted", "She can breathe normally until the countdown."),
     ),
   );
 }
@@ -99,6 +99,9 @@ function readyPanel(signal) {
     );
   }
   const cue = plan.kind === "volume" ? "She holds her breath" : "She breathes normally";
+  const advice = plan.side
+    ? `Check the subject, the side and everyone's goggles. ${cue}`
+    : "Check everyone's goggles, and that nobody is on the bed. The lasers fire";
   return [
     el("h2", "Ready"),
     el(
@@ -112,10 +115,7 @@ function readyPanel(signal) {
       ),
       start,
     ),
-    el(
-      "p",
-      `Check the subject, the side and everyone's goggles. ${cue} for ${seconds(plan.duration_s)}.`,
-    ),
+    el("p", `${advice} for ${seconds(plan.duration_s)}.`),
     exposure && exposureGauge("Skin exposure, at most", exposure.upper_ratio),
     expiry,
   ];

@@ -7,12 +7,13 @@ import { picture } from "../core/picture.js";
 import { href } from "../core/router.js";
 import { mayOperate, state, watch } from "../core/state.js";
 import { attempt, newestOnly } from "../core/tasks.js";
-import { button, callout, exposureGauge, problemCallout } from "../core/widgets.js";
+import { busy, button, callout, exposureGauge, problemCallout } from "../core/widgets.js";
 import { showFirstPicture } from "../review/pictures.js";
 import { findings, isChecking, verdictBox, verdictOf } from "../review/verdict.js";
 import { edit, startAfresh } from "./draft.js";
 import { checksList } from "./prepare.js";
 import { prepareScan } from "./prepare-scan.js";
+import { savingProgress } from "./saving.js";
 import { whatIsNext } from "./taken.js";
 
 export function resultView(signal) {
@@ -42,12 +43,12 @@ export function resultView(signal) {
     () => {
       const own = next();
       const { id, phase, frames, prepare_checks } = state.scan;
-      const unlit = phase === "done" && !frames;
-      const failedCheck = unlit && prepare_checks.some((check) => check.state === "failed");
+      const empty = phase === "done" && !frames;
+      const failedCheck = empty && prepare_checks.some((check) => check.state === "failed");
       fill(left, failedCheck ? checksList(prepare_checks) : view.node);
-      if (unlit) return view.say("No frames were taken.");
-      if (isChecking(state.scan))
-        return view.say(phase === "done" ? "Drawing the projection…" : "The projection follows.");
+      if (empty) return view.say("No frames were stored.");
+      if (phase !== "done") return view.say(savingProgress(own));
+      if (isChecking(state.scan)) return view.say(busy("Drawing the projection…"));
       attempt(
         async () => {
           const review = await get(scanPath(id, "/review"), {}, own);
@@ -61,7 +62,8 @@ export function resultView(signal) {
   );
   const open = el("a.link", { href: href("scan", state.scan.id) }, "Open in Review");
   watch(
-    () => state.scan.frames > 0,
+    // Light that gave no frames still has an exposure record.
+    () => state.scan.frames > 0 || wasLit(state.scan),
     (any) => (open.hidden = !any),
     signal,
   );
@@ -72,12 +74,12 @@ export function resultView(signal) {
   );
 }
 
-function measuredExposure({ exposure, warnings }) {
+const wasLit = ({ exposure }) => exposure?.basis === "measured" && exposure.pulses > 0;
+
+function measuredExposure(scan) {
   return [
-    warnings.map((text) => callout("warning", text)),
-    exposure?.basis === "measured" &&
-      exposure.pulses > 0 &&
-      exposureGauge("Skin exposure, at most", exposure.upper_ratio),
+    scan.warnings.map((text) => callout("warning", text)),
+    wasLit(scan) && exposureGauge("Skin exposure, at most", scan.exposure.upper_ratio),
   ];
 }
 
@@ -91,6 +93,7 @@ function actions(signal) {
       return {
         plan,
         done: phase === "done",
+        dark: state.rig?.light_possible === false,
         able,
         settled,
         good: verdict === "good",
@@ -99,13 +102,20 @@ function actions(signal) {
     },
     (shown) => {
       const untouched = document.activeElement.matches("body, [tabindex='-1']");
-      refill(node, shown.done && buttons(shown));
+      refill(node, shown.done ? buttons(shown) : whileSaving(shown));
       const own = state.draft.preparedId === state.scan.id;
       if (own && untouched) queueMicrotask(() => node.querySelector(".primary")?.focus());
     },
     signal,
   );
   return node;
+}
+
+function whileSaving({ dark }) {
+  const text = dark
+    ? "The light is off. Nobody needs to stay on the bed while the scan is saved."
+    : "The light is not yet confirmed off. Keep the goggles on.";
+  return el("p.muted", text);
 }
 
 function buttons({ plan, able, settled, good, next: { sameBreast, otherBreast, extra } }) {

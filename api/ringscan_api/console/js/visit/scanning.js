@@ -14,9 +14,11 @@ export function scanningView(signal) {
   const readings = el("div.figures.readings");
   const warnings = el("div", { role: "status" });
   const action = el("div");
+  // A finished scan reports no pulse, while this view lasts as long as the cue to breathe.
+  const newestMj = {};
   watch(
     () => [state.scan, state.rig?.z_mm],
-    ([scan, zMm]) => fill(readings, draw(scan, zMm)),
+    ([scan, zMm]) => fill(readings, draw(scan, zMm, Object.assign(newestMj, scan.energy_mj))),
     signal,
   );
   watch(
@@ -97,21 +99,21 @@ function livePicture(signal) {
   }
   view.say(
     state.scan.frames_on_board == null
-      ? "The live cross-section appears with the first pulse."
+      ? "The live cross-section appears soon after the first pulse."
       : "These digitisers record on board, so the picture comes after the scan.",
   );
   attempt(follow);
   return view.node;
 }
 
-function draw(scan, zMm) {
-  const { plan, frames, frames_on_board, frames_planned, energy_mj, live_ratio, exposure } = scan;
+function draw(scan, zMm, newestMj) {
+  const { plan, frames, frames_on_board, frames_planned, live_ratio, exposure } = scan;
   const measured = live_ratio ?? (exposure?.basis === "measured" ? exposure.upper_ratio : 0);
   return [
     figure("Ring", zMm == null ? "–" : `${zMm.toFixed(1)} mm`, heights(plan)),
     figure("Frames", String(frames_on_board ?? frames), `of ${frames_planned}`),
     plan.wavelengths_nm.map((nm) =>
-      figure(`${nm} nm`, nm in energy_mj ? `${energy_mj[nm].toFixed(0)} mJ` : "–", "per pulse"),
+      figure(`${nm} nm`, nm in newestMj ? `${newestMj[nm].toFixed(0)} mJ` : "–", "per pulse"),
     ),
     exposureGauge("Exposure so far", measured),
   ];

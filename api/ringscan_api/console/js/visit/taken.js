@@ -42,12 +42,13 @@ export function takenScans() {
   const ofVisit =
     scan?.plan.subject === draft.subject.trim() && scan.plan.visit === draft.visit.trim();
   return [...(ofVisit ? [scan] : []), ...others].map(
-    ({ id, plan, phase, outcome, verdict, started_utc }) => ({
+    ({ id, plan, phase, outcome, verdict, quick_look, started_utc }) => ({
       id,
       plan,
       phase,
       outcome,
       verdict,
+      quick_look: { state: quick_look.state },
       started_utc,
     }),
   );
