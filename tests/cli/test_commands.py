@@ -95,6 +95,7 @@ def test_list(service, ringscan):
         "timelapse",
         "0/10",
         "aborted",
+        "-",
         "SIMULATED",
     ]
     assert heading.index("SUBJECT") == rows[0].index(subject)
