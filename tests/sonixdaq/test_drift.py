@@ -34,5 +34,5 @@ def test_ten_minutes_of_drift_shift_no_energy(drift):
 
 
 def test_a_lost_first_reading_is_not_taken_for_drift():
-    with pytest.raises(Trouble, match="lost an energy reading, or reports too late for 20 Hz"):
+    with pytest.raises(Trouble, match="or reports too late for 20 Hz"):
         hear_burst(0, first_pulse=1)

@@ -113,11 +113,12 @@ class LaserEnergies:
     def why_unknown(self, pulse: int) -> Trouble:
         if pulse not in self.readings or self._confirmed == self._next:
             return unseen_pulse(self.laser)
-        meter = self.laser.meter.name
+        laser, meter = self.laser, self.laser.meter.name
         return Trouble(
             meter,
-            f"{meter} lost an energy reading, or reports too late for {self.laser.rate_hz:g} Hz.",
-            "Check the meter and its cable, and close other programs.",
+            f"{meter} gave no energy reading for a pulse of {laser.name}, or reports too late for "
+            f"{laser.rate_hz:g} Hz.",
+            "Check that the laser fires, check the meter and its cable, and close other programs.",
         )
 
     def _place(self, reading: EnergyReading) -> int | None:
