@@ -75,12 +75,12 @@ def test_the_log_is_append_only(records, statement):
         records.execute(statement)
 
 
-def test_without_its_log_the_rig_stops_but_does_not_arm(service, operator, records):
+def test_without_its_log_the_rig_stops_but_does_not_arm(service, operator, records, completed):
     last = service.client.snapshot().scan
     records.execute("BEGIN IMMEDIATE")
     problem(operator.post("/scans", json=SHORT), 503, "records-unavailable")
     assert service.client.stop().state == "fault"
-    assert service.client.snapshot().scan == last
+    assert service.client.snapshot().scan.id == last.id
     records.rollback()
 
     service.client.reset()

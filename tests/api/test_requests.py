@@ -138,9 +138,9 @@ def test_waiting_dry_runs_are_limited_and_leave_room_for_a_scan(service):
         checks = [checker.dry_run(plan) for _ in range(limits.MAX_WAITING_CHECKS + 1)]
         return await asyncio.gather(*checks, checker.require_allowed(plan), return_exceptions=True)
 
-    *checked, one_too_many, scan_refusal = asyncio.run(flood())
+    *checked, one_too_many, allowed = asyncio.run(flood())
     assert {estimate.frames for estimate in checked} == {10}
-    assert (one_too_many.kind, scan_refusal) == ("too-many-checks", None)
+    assert (one_too_many.kind, allowed) == ("too-many-checks", checked[0].plan)
 
 
 def test_unknown_routes_and_methods_are_problems_too(operator):

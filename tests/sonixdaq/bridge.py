@@ -44,6 +44,8 @@ class SonixDaqRig(VirtualRig):
         for listener in self._listeners:
             listener.close()
         super().__exit__()
+        for worker in self.workers:
+            worker.release()
 
     def kill_workers(self):
         for worker in self.workers:
@@ -97,6 +99,10 @@ class Worker:
         self.process.kill()
         self.process.communicate()
         self._unplug()
+
+    def release(self):
+        for end in filter(None, (self.process.stdin, self.process.stdout, self._socket)):
+            end.close()
 
     def _relay_request(self):
         if request := self._socket.recv(4096):

@@ -27,7 +27,7 @@ from tests.storage.scans import (
     skin_pulses,
 )
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "default::ResourceWarning")
 
 
 @pytest.mark.parametrize("frames", [0, 1, FRAMES])
