@@ -1,6 +1,6 @@
 """How long light still reaches the skin after a stop, with every core busy.
 
-    python -m benchmarks.service_stop [--trials 100] [--small] [--folder DIR]
+    python -m benchmarks.service_stop [--trials 100] [--spinners N] [--small] [--folder DIR]
 
 One process for each core spins at normal priority throughout. Each trial starts the default
 two-colour scan, and sends POST /rig/stop at a random moment after the first pulse. The time runs
@@ -39,9 +39,9 @@ def spin():
 
 
 @contextmanager
-def busy_cores():
+def busy_cores(count):
     context = multiprocessing.get_context("spawn")
-    spinners = [context.Process(target=spin) for _ in range(psutil.cpu_count())]
+    spinners = [context.Process(target=spin) for _ in range(count)]
     for spinner in spinners:
         spinner.start()
     try:
@@ -83,18 +83,25 @@ def trial(service, delay_s):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument(
+        "--spinners", type=int, default=psutil.cpu_count(), help="0 if other work is the load"
+    )
     options = parser.parse_args()
     moments = random.Random(0)
-    results = []
-    with warm_service(options) as service, busy_cores():
+    results, busy_percents = [], []
+    with warm_service(options) as service, busy_cores(options.spinners):
+        psutil.cpu_percent()
         for number in range(1, options.trials + 1):
             progress(f"Trial {number} of {options.trials}")
             results.append(trial(service, moments.uniform(0, 2)))
+            busy_percents.append(psutil.cpu_percent())
+    least_busy = min(busy_percents)
     times_ms = [result for result in results if result is not None]
     counted = f"{len(times_ms)} of {options.trials}"
     return report(
         options,
         [
+            ("Cores busy, in the idlest trial", f"{least_busy:.0f} %", "over 95", least_busy > 95),
             ("Stops that met a firing rig", counted, "all", len(times_ms) == options.trials),
             under("Stop sent to last pulse", times_ms or [float("nan")], TARGET_MS, "ms", 0),
         ],
