@@ -10,6 +10,7 @@ import pydicom
 import pytest
 from pydicom.sr.codedict import codes
 
+from ringscan_imaging.export import nifti
 from ringscan_imaging.image_store import Reconstruction
 from tests.formats.support import COARSE, counts, geometry, refusal
 from tests.imaging.scans import change_attributes, points, take
@@ -217,3 +218,10 @@ def test_a_subject_that_dicom_would_split_is_refused(ringscan, scan, tmp_path):
     ringscan("reconstruct", scan, "--out", tmp_path, *COARSE)
     arguments = ("export", tmp_path / "scan", "--format", "dicom", "--out", tmp_path / "out")
     assert "no backslash" in refusal(ringscan, tmp_path, *arguments)
+
+
+def test_an_axis_too_long_for_nifti_is_refused(ringscan, scan, tmp_path, monkeypatch):
+    monkeypatch.setattr(nifti, "_LONGEST_AXIS", 8)
+    ringscan("reconstruct", scan, "--out", tmp_path, *COARSE)
+    arguments = ("export", tmp_path / "scan", "--format", "nifti", "--out", tmp_path / "out.nii")
+    assert "NIfTI-1 holds 8" in refusal(ringscan, tmp_path, *arguments)

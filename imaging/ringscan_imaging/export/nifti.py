@@ -10,16 +10,23 @@ import numpy as np
 from nibabel.nifti1 import Nifti1Extension, Nifti1Header
 from nibabel.openers import Opener
 
+from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.export.channel import TO_LPS, Channel
 from ringscan_imaging.progress import Step
 
 _LPS_TO_RAS = np.diag([-1, -1, 1])
 _DESCRIPTION_BYTES = 79
+_LONGEST_AXIS = 32_767
 
 
 def write_nifti(path: Path, channel: Channel, comments: list[str], step: Step) -> None:
     """Compressed if the name ends in .gz."""
     times, colours, heights = channel.record.axes.shape[:3]
+    if (longest := max(channel.record.axes.shape)) > _LONGEST_AXIS:
+        raise ImagingError(
+            f"An axis of this image has {longest} points, and NIfTI-1 holds {_LONGEST_AXIS}. "
+            "Use its OME-Zarr."
+        )
     header = _header(channel, comments)
     with Opener(str(path), "wb") as file:
         header.write_to(file)
