@@ -1,6 +1,5 @@
 """Real Chromium on a real service. Each test also fails on an error in the browser's log."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -8,23 +7,20 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.api.support import return_to_standby
-from tests.console.support import AXE, PATIENCE_MS, site_service
+from tests.console.support import AXE, PATIENCE_MS, site_service, skip_for
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
-
-
-def _missing(reason):
-    (pytest.fail if os.environ.get("RINGSCAN_REQUIRE_ALL_TESTS") else pytest.skip)(reason)
+VIEWPORT = {"width": 1366, "height": 768}
 
 
 @pytest.fixture(scope="package")
 def browser():
     if not AXE.is_file():
-        _missing("axe-core is not installed: run `npm ci`")
+        skip_for("axe-core is not installed: run `npm ci`")
     with sync_playwright() as playwright:
         path = next(filter(None, map(shutil.which, BROWSERS)), playwright.chromium.executable_path)
         if not Path(path).is_file():
-            _missing("there is no Chromium: install it, or run `playwright install chromium`")
+            skip_for("there is no Chromium: install it, or run `playwright install chromium`")
         with playwright.chromium.launch(executable_path=path) as chromium:
             yield chromium
 
@@ -56,7 +52,7 @@ def context(browser, service, expected_errors):
         if message.type in ("error", "warning"):
             errors.append(message.text)
 
-    with browser.new_context(viewport={"width": 1366, "height": 768}) as opened:
+    with browser.new_context(viewport=VIEWPORT, reduced_motion="reduce") as opened:
         opened.set_default_timeout(PATIENCE_MS)
         opened.on("console", log)
         opened.on("weberror", lambda found: errors.append(found.error.stack))

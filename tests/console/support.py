@@ -1,10 +1,12 @@
 """A service with short protocols, and the steps that the console's tests share."""
 
+import os
 import re
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from ringscan import Client
@@ -41,16 +43,20 @@ class Service:
 
 
 @contextmanager
-def site_service(folder):
+def site_service(folder, settings=None, edit_rig=str):
     rig_path = folder / "rig.toml"
-    with run_bench(BenchSettings.small(seed=0), rig_path) as process:
-        rig_path.write_text(rig_path.read_text("utf-8") + SITE_PROTOCOLS, "utf-8")
+    with run_bench(settings or BenchSettings.small(seed=0), rig_path) as process:
+        rig_path.write_text(edit_rig(rig_path.read_text("utf-8")) + SITE_PROTOCOLS, "utf-8")
         with (
             closing(Bench(process.url, process.pid)) as bench,
             service_process(rig_path, folder / "data") as service,
             Client(service.url, service.token) as client,
         ):
             yield Service(service.url, service.token, service.pid, client, bench)
+
+
+def skip_for(reason):
+    (pytest.fail if os.environ.get("RINGSCAN_REQUIRE_ALL_TESTS") else pytest.skip)(reason)
 
 
 def button(page, name):

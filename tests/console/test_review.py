@@ -17,6 +17,7 @@ def scans(shared_service):
     plans = {
         "left": SWEEP | {"subject": MARKUP},
         "right": SWEEP | {"subject": MARKUP, "side": "right"},
+        "later": SWEEP | {"subject": MARKUP, "visit": "2"},
         "film": FILM | {"subject": "V-02"},
     }
     taken = {name: shared_service.client.run(plan) for name, plan in plans.items()}
@@ -32,12 +33,12 @@ def test_search_finds_scans_by_subject_and_date(scans, open_console):
     page = open_console("/review")
     rows = page.locator(".results tbody tr")
     page.get_by_label("Subject").fill("<B>bold")
-    expect(rows.get_by_role("link")).to_have_text([MARKUP, MARKUP])
+    expect(rows.get_by_role("link")).to_have_text([MARKUP] * 3)
     assert_accessible(page)
     page.get_by_label("Date").fill(date(2001, 1, 1).isoformat())
     expect(page.locator(".results")).to_have_text("No scan matches.")
     page.get_by_label("Date").fill(scans["right"].started_utc.astimezone().date().isoformat())
-    rows.first.get_by_role("link").click()
+    rows.nth(1).get_by_role("link").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text(f"{MARKUP} Right breast")
     assert "bold" not in page.url
 
@@ -45,17 +46,18 @@ def test_search_finds_scans_by_subject_and_date(scans, open_console):
 def test_the_list_turns_its_pages(scans, open_console, context):
     context.route(
         re.compile(r"/scans\?.*limit=25"),
-        lambda route: route.continue_(url=route.request.url.replace("limit=25", "limit=1")),
+        lambda route: route.continue_(url=route.request.url.replace("limit=25", "limit=2")),
     )
     page = open_console("/review")
     page.get_by_label("Subject").fill("bold")
-    side = page.locator(".results tbody td:nth-child(3)")
-    expect(side).to_have_text(["Right"])
+    sides = page.locator(".results tbody td:nth-child(3)")
+    expect(page.locator(".results .link")).to_have_text([MARKUP] * 2)
+    expect(sides).to_have_text(["Left", "Right"])
     button(page, "Older").click()
-    expect(side).to_have_text(["Left"])
+    expect(sides).to_have_text(["Left"])
     expect(button(page, "Older")).to_be_disabled()
     button(page, "Newer").click()
-    expect(side).to_have_text(["Right"])
+    expect(sides).to_have_text(["Left", "Right"])
 
 
 def test_a_note_holding_html_stays_text(scans, open_console):
@@ -102,13 +104,14 @@ def test_one_scan_can_be_looked_through_and_printed(scans, open_console):
     assert "Stop" not in printed
 
 
-def test_left_stands_beside_right(scans, open_console):
+def test_left_stands_beside_right_and_visit_beside_visit(scans, open_console):
     page = open_console(f"/compare/{scans['left'].id}")
     expect(page.locator(".pane h2")).to_have_text(["Right breast, visit 1", "Left breast, visit 1"])
     expect(page.locator(".pane img")).to_have_count(2)
     assert_accessible(page)
     view(page, "Visit beside visit")
-    expect(page.get_by_text("No other visit has such a scan")).to_be_visible()
+    expect(page.locator(".pane h2")).to_have_text(["Left breast, visit 1", "Left breast, visit 2"])
+    expect(page.locator(".pane img")).to_have_count(2)
 
 
 def test_a_time_lapse_plays_and_a_correction_makes_it_stale(scans, service, open_console):
@@ -130,6 +133,8 @@ def test_a_time_lapse_plays_and_a_correction_makes_it_stale(scans, service, open
     expect(page.locator(".history")).to_contain_text("Subject changed from V-02 to V-20")
     stored = zarr.open_group(scan.path, mode="r").attrs
     assert (stored["subject"], stored["side"]) == ("V-20", "right")
+    (audited,) = service.client.audit(action="correction", scan_id=scan.id)
+    assert audited.actor == "operator"
     expect(page.locator(".reconstruction")).to_contain_text("Stale")
     button(page, "Reconstruct again").click()
     expect(page.locator(".reconstruction")).to_be_hidden()

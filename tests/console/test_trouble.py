@@ -31,6 +31,7 @@ def test_escape_straight_after_start_aborts_before_any_light(service, open_conso
     page.keyboard.press("Escape")
     expect(heading(page, "Aborted")).to_be_visible()
     expect(button(page, "Repeat")).to_be_visible()
+    expect(page.locator(".steps li:has(.icon-tick)")).to_have_text(["Plan", "Prepare"])
     assert (service.client.scan(scan).frames, len(pulses(service.bench))) == (0, before)
     assert service.client.rig().state == "standby"
 
@@ -89,6 +90,17 @@ def test_a_fault_from_the_training_panel_is_explained_and_reset(
     button(page, "Reset").click()
     expect(fault(page)).to_have_count(0)
     assert service.client.rig().state == "standby"
+
+
+def test_lamps_that_nothing_confirms_are_not_shown_as_off(service, open_console):
+    page = open_console()
+    service.client.warmup()
+    lamps = page.get_by_role("group", name="Lamps")
+    expect(lamps).to_contain_text("Warm")
+    service.bench.inject("link_lost", device="pulse_generator")
+    expect(fault(page)).to_contain_text("pulse_generator")
+    expect(lamps).to_contain_text("Not known")
+    assert service.client.rig().lamps == "unknown"
 
 
 def test_silence_is_shown_within_two_seconds_and_leaves_nothing_safe(service, context):
