@@ -1,6 +1,6 @@
 """Pictures against the scan's own clock, from outside: on the full-size bench, through REST.
 
-python benchmarks/service_imaging.py [--runs N]
+    python -m benchmarks.service_imaging [--runs N]
 """
 
 import os
@@ -13,7 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import psutil
-from service_support import (
+
+from benchmarks.service_support import (
     TIMELAPSE,
     VOLUME,
     arguments,

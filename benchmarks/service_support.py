@@ -110,7 +110,8 @@ def take_scan(service, plan):
 
 def delete(scan):
     if Path(scan.path).exists():
-        shutil.rmtree(scan.path)
+        # Moved first, since the service may be adding the scan's checks to it.
+        shutil.rmtree(Path(scan.path).rename(f"{scan.path}.deleted"))
 
 
 def defect_of(scan, pulses):
