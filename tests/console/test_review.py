@@ -104,7 +104,7 @@ def test_one_scan_can_be_looked_through_and_printed(scans, open_console):
     assert "Stop" not in printed
 
 
-def test_left_stands_beside_right_and_visit_beside_visit(scans, open_console):
+def test_left_stands_beside_right_and_visit_beside_visit(scans, service, open_console):
     page = open_console(f"/compare/{scans['left'].id}")
     expect(page.locator(".pane h2")).to_have_text(["Right breast, visit 1", "Left breast, visit 1"])
     expect(page.locator(".pane img")).to_have_count(2)
@@ -112,6 +112,11 @@ def test_left_stands_beside_right_and_visit_beside_visit(scans, open_console):
     view(page, "Visit beside visit")
     expect(page.locator(".pane h2")).to_have_text(["Left breast, visit 1", "Left breast, visit 2"])
     expect(page.locator(".pane img")).to_have_count(2)
+    service.client.correct(scans["later"], subject="V-03", reason="At another console")
+    try:
+        expect(page.locator(".pane h2")).to_have_text(["Left breast, visit 1"])
+    finally:
+        service.client.correct(scans["later"], subject=MARKUP, reason="For the other tests")
 
 
 def test_a_time_lapse_plays_and_a_correction_makes_it_stale(scans, service, open_console):
@@ -136,6 +141,14 @@ def test_a_time_lapse_plays_and_a_correction_makes_it_stale(scans, service, open
     (audited,) = service.client.audit(action="correction", scan_id=scan.id)
     assert audited.actor == "operator"
     expect(page.locator(".reconstruction")).to_contain_text("Stale")
+
+    page.get_by_text("Correct the subject or side").click()
+    service.client.correct(scan, subject="V-21", reason="At another console")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("V-21 Right breast")
+    view(page, "Left")
+    page.get_by_label("Reason").fill("Wrong again")
+    button(page, "Save correction").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("V-21 Left breast")
     button(page, "Reconstruct again").click()
     expect(page.locator(".reconstruction")).to_be_hidden()
     expect(heading(page, "Good")).to_be_visible()

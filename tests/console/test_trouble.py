@@ -24,7 +24,7 @@ def fault(page):
     return page.locator(".strip.fault")
 
 
-def test_escape_straight_after_start_aborts_before_any_light(service, open_console):
+def test_escape_straight_after_start_aborts_before_any_light(service, open_console, context):
     page, before = open_console(), len(pulses(service.bench))
     scan = ready_scan(service, SWEEP | {"subject": "T-01"})
     button(page, "Start").click()
@@ -34,6 +34,17 @@ def test_escape_straight_after_start_aborts_before_any_light(service, open_conso
     expect(page.locator(".steps li:has(.icon-tick)")).to_have_text(["Plan", "Prepare"])
     assert (service.client.scan(scan).frames, len(pulses(service.bench))) == (0, before)
     assert service.client.rig().state == "standby"
+
+    button(page, "Repeat").click()
+    button(page, "Cancel this scan").focus()
+    expect(button(page, "Start")).to_be_enabled()
+    expect(button(page, "Cancel this scan")).to_be_focused()
+
+    display = context.new_page()
+    display.goto(f"{service.url}/patient")
+    expect(cue(display)).to_be_visible()
+    display.keyboard.press("F9")
+    expect(fault(page)).to_contain_text("Stop was pressed")
 
 
 def test_a_viewer_can_stop_a_scan_and_an_operator_resets(service, open_console):
@@ -121,6 +132,9 @@ def test_silence_is_shown_within_two_seconds_and_leaves_nothing_safe(service, co
     assert "No connection to the rig" in shown
     assert "MAY BE ON" in shown
     assert shown.count("Not known") == 4
+    # Another console may have started a scan that this one has not heard of.
+    page.keyboard.press("Escape")
+    until(lambda: service.client.rig().state == "fault")
 
 
 def test_a_killed_service_mid_scan(open_console, context, expected_errors, tmp_path):

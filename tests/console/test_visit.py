@@ -57,7 +57,7 @@ def test_a_whole_visit_by_keyboard_alone(service, open_console):
     expect(page.locator(".checks .passed")).to_have_count(9)
     assert_accessible(page)
     assert len(pulses(service.bench)) == before
-    start_with_one_press(page, "K-01 Left breast centre")
+    start_with_one_press(page, "K-01 Left breast centre · visit 1")
     assert_accessible(page)
 
     expect(button(page, "Next: outer")).to_be_focused()
@@ -82,6 +82,9 @@ def test_a_whole_visit_by_keyboard_alone(service, open_console):
     tab_to(page, button(page, "K-01"))
     keys.press("Enter")
     expect(page.locator(".checklist")).to_contain_text("Right, centre")
+    *_, first = service.client.scans(subject="K-01")
+    service.client.correct(first, subject="K-10", reason="At another console")
+    expect(page.locator(".checklist")).not_to_contain_text("Left, centre")
 
 
 def test_a_held_or_hammered_key_does_not_start_a_scan(service, open_console):
@@ -116,12 +119,20 @@ def test_a_reload_mid_scan_loses_nothing_and_two_consoles_agree(service, open_co
     expect(button(other, "Start")).not_to_be_focused()
     button(page, "Start").click()
     wait_for_light(page)
+    other.evaluate("""() => {
+        window.steps = [];
+        window.channel = new BroadcastChannel("ringscan-cue");
+        channel.onmessage = ({data}) => steps.push(data.cue.step);
+    }""")
     page.reload()
     for console in (page, other):
         expect(console.get_by_role("heading", level=1)).to_contain_text("R-01 Right breast")
         expect(cue(console)).to_have_text("Breathe normally")
         expect(light(console)).to_contain_text("MAY BE ON")
         expect(console.get_by_alt_text("Live cross-section")).to_be_visible()
+    # What the patient display was told meanwhile.
+    assert set(other.evaluate("steps")) - {"rest"} == {"normal"}
+    expect(button(page, "Sign out")).to_be_disabled()
     assert_accessible(page)
     assert service.client.scan(scan).phase == "acquiring"
 

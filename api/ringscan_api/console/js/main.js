@@ -28,26 +28,28 @@ const PAGES = new Map([
 ]);
 
 afterSignInLink(() => {
-  if (!token()) fill(document.body, signInPage(whySignedOut()));
-  else if (!/^[ -~]+$/.test(token())) signOut("That is not a token.");
-  else openConsole();
+  if (!token()) return fill(document.body, signInPage(whySignedOut()));
+  if (!/^[ -~]+$/.test(token())) return signOut("That is not a token.");
+  // Before anything is asked of the service, since a scan may be running.
+  listenForKeys();
+  openConsole();
 });
 
 async function openConsole() {
   await attempt(loadSetup, ({ status, cause, message }) => {
     if (status === 401 || status === 403) return signOut(cause);
     const text = `${message} Nothing is known of the rig, so assume that light may be on.`;
-    fill(document.body, el("main.sign-in", callout("warning", text)));
+    const advice = "If a scan was running, press the rig's emergency stop.";
+    fill(document.body, el("main.sign-in", callout("warning", `${text} ${advice}`)));
     pause(1000).then(openConsole);
   });
   if (!state.me) return;
   followAddress();
   keepDraft();
-  listenForKeys();
+  conduct();
   follow({ stream: "/events", poll: "/snapshot", onHeard, onLost }).then(({ cause }) =>
     signOut(cause),
   );
-  conduct();
   startSound();
   const main = el("main");
   fill(document.body, el("div.console", el("header", statusBar(), alerts()), rail(), main));

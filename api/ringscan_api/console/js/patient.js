@@ -4,7 +4,7 @@ import { el, fill, setText } from "./core/dom.js";
 import { afterSignInLink, token } from "./core/session.js";
 import { dial } from "./cue/dial.js";
 import { fromConsoles, fromService } from "./cue/feeds.js";
-import { TICK_MS } from "./cue/steps.js";
+import { KEYS_CHANNEL, TICK_MS } from "./cue/steps.js";
 
 const face = dial();
 const banner = el("p.simulated", { hidden: true }, el("strong", "SIMULATED"));
@@ -18,6 +18,12 @@ afterSignInLink(() => {
   );
   setInterval(() => draw(feed()), TICK_MS);
   draw(feed());
+});
+
+// This window may have the focus while the operator looks at the console.
+const consoles = new BroadcastChannel(KEYS_CHANNEL);
+addEventListener("keydown", ({ key, repeat }) => {
+  if (!repeat && (key === "Escape" || key === "F9")) consoles.postMessage(key);
 });
 
 function draw({ cue, linked, simulated }) {

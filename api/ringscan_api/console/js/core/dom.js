@@ -24,6 +24,9 @@ export function refill(node, ...children) {
   if (key) node.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
 }
 
+/** Whether no control has the focus. */
+export const focusIsIdle = () => document.activeElement.matches("body, [tabindex='-1']");
+
 /** Leaves equal text alone, so that a screen reader does not repeat it. */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;

@@ -7,7 +7,7 @@ export const state = {
   link: "connecting",
   /** Null unless the link is live, so that no view can draw a stale "safe". */
   rig: null,
-  /** The running scan, or else the last. It outlives the link, so that it can still be aborted. */
+  /** The running scan, or else the last. It outlives the link, so that its name stays in view. */
   scan: null,
   heardAtMs: 0,
   simulated: false,

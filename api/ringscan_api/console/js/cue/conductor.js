@@ -6,12 +6,18 @@ import { rehearsalCue, scanCue, withRelease } from "./timeline.js";
 
 const secondsSince = (atMs) => (performance.now() - atMs) / 1000;
 
+/** Call before `follow`, which also listens for the page's end. */
 export function conduct() {
   const channel = new BroadcastChannel(CHANNEL);
   const sender = crypto.randomUUID();
   const release = withRelease();
+  let leaving = false;
+  // A reload drops this page's link, but the scan goes on, so she must not be told to breathe.
+  addEventListener("pagehide", () => (leaving = true));
+  addEventListener("pageshow", () => (leaving = false));
 
   function tick() {
+    if (leaving) return;
     if (state.rehearsal && (scanIsRunning() || !cueNow())) update({ rehearsal: null });
     const cue = release(cueNow(), Boolean(state.rehearsal));
     channel.postMessage({ sender, cue, linked: state.link === "live", simulated: state.simulated });

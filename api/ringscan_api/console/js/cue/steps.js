@@ -11,3 +11,4 @@ export const CUES = {
 
 export const TICK_MS = 100;
 export const CHANNEL = "ringscan-cue";
+export const KEYS_CHANNEL = "ringscan-keys";

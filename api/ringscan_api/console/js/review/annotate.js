@@ -27,6 +27,8 @@ export function correctionForm(id, current, onSaved) {
   const subject = el("input", { required: true, maxlength: 64, spellcheck: "false" });
   const reason = el("input", { required: true, maxlength: 500 });
   let side;
+  /** What the form was filled from. A field left alone must not undo another's correction. */
+  let plan;
   const sides = choice(
     "Correct side",
     "side",
@@ -50,7 +52,6 @@ export function correctionForm(id, current, onSaved) {
     { ontoggle: () => node.scrollIntoView({ block: "nearest" }) },
     el("summary", { onclick: fillIn }, "Correct the subject or side"),
     form("Save correction", fields, async () => {
-      const { plan } = current();
       const changes = {
         ...(subject.value.trim() !== plan.subject && { subject: subject.value }),
         ...(side !== plan.side && { side }),
@@ -64,7 +65,7 @@ export function correctionForm(id, current, onSaved) {
   );
 
   function fillIn() {
-    const { plan } = current();
+    plan = current().plan;
     [subject.value, side, reason.value] = [plan.subject, plan.side, ""];
     sides.show(side);
     sides.node.hidden = sides.node.disabled = !side;

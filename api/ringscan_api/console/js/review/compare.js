@@ -39,29 +39,44 @@ export function comparePage(signal, id = "") {
     ),
     title,
   );
-  const panes = el("div.panes", el("div.placeholder", busy("Loading…")));
+  const panes = el("div.panes");
+  const switcher = el("div");
   const leave = newestOnly(signal);
-  attempt(
-    async () => {
-      const scan = await get(scanPath(id), {}, signal);
-      const scans = await allScans({ subject: scan.plan.subject }, signal);
-      const pair = (name) => fill(panes, pairOf(scan, scans, PAIRINGS[name], leave()));
-      const names = Object.keys(PAIRINGS);
-      const pairing = choice(
-        "Pairing",
-        "pairing",
-        names.map((name) => [name, name]),
-        pair,
-      );
-      const first = names.find((name) => partners(scan, scans, PAIRINGS[name]).length) ?? names[0];
-      pairing.node.classList.add("unlabelled");
-      pairing.show(first);
-      pair(first);
-      fill(title, el("bdi", scan.plan.subject));
-      head.append(pairing.node);
-    },
-    (problem) => fill(panes, el("div.placeholder", problemCallout(problem))),
-  );
+  const names = Object.keys(PAIRINGS);
+  let chosen;
+
+  async function load(own) {
+    fill(switcher);
+    fill(panes, el("div.placeholder", busy("Loading…")));
+    const scan = await get(scanPath(id), {}, own);
+    const scans = await allScans({ subject: scan.plan.subject }, own);
+    const next = newestOnly(own);
+    const pair = (name) => {
+      chosen = name;
+      fill(panes, pairOf(scan, scans, PAIRINGS[name], next(), reload));
+    };
+    const pairing = choice(
+      "Pairing",
+      "pairing",
+      names.map((name) => [name, name]),
+      pair,
+    );
+    pairing.node.classList.add("unlabelled");
+    pair(chosen ?? names.find((name) => partners(scan, scans, PAIRINGS[name]).length) ?? names[0]);
+    pairing.show(chosen);
+    fill(title, el("bdi", scan.plan.subject));
+    fill(switcher, pairing.node);
+  }
+
+  function reload() {
+    attempt(
+      () => load(leave()),
+      (problem) => fill(panes, el("div.placeholder", problemCallout(problem))),
+    );
+  }
+
+  reload();
+  head.append(switcher);
   return el("div.card.stage.compare", head, panes);
 }
 
@@ -72,29 +87,29 @@ function partners({ plan }, scans, { fits }) {
     2 * (one.plan.position === plan.position) +
     (one.verdict === "good");
   return scans
-    .filter((one) => one.frames && one.plan.kind === plan.kind && fits(plan, one.plan))
+    .filter((one) => one.plan.kind === plan.kind && one.plan.purpose === plan.purpose)
+    .filter((one) => one.frames && fits(plan, one.plan))
     .sort((a, b) => score(b) - score(a));
 }
 
-function pairOf(scan, scans, pairing, signal) {
+function pairOf(scan, scans, pairing, signal, onCorrected) {
   const others = partners(scan, scans, pairing);
-  const own = pane([scan], signal);
+  const own = pane([scan], signal, onCorrected);
   if (!others.length) return [own, el("div.placeholder", pairing.none)];
-  return pairing.order(scan, others[0]) < 0
-    ? [own, pane(others, signal)]
-    : [pane(others, signal), own];
+  const other = pane(others, signal, onCorrected);
+  return pairing.order(scan, others[0]) < 0 ? [own, other] : [other, own];
 }
 
-function pane(choices, signal) {
+/** A scan that has been corrected since it was paired may be somebody else's. */
+function pane(choices, signal, onCorrected) {
   const view = picture();
   const heading = el("div.card-head");
   const leave = newestOnly(signal);
-  function show({ id }) {
+  function show({ id, plan }) {
     const own = leave();
     const fail = (problem) => view.say(problemCallout(problem));
     let review;
     const draw = onChange(() => {
-      const { plan } = review.scan;
       const name = el(
         "a.link",
         { href: href("scan", id) },
@@ -104,13 +119,16 @@ function pane(choices, signal) {
       fill(heading, el("h2", name), standing(review.scan));
       attempt(() => showFirstPicture(view, review, own), fail);
     });
+    fill(heading);
     view.say(busy("Loading…"));
     followReview(
       id,
       own,
       (latest) => {
+        const { subject, side } = latest.scan.plan;
+        if (subject !== plan.subject || side !== plan.side) return onCorrected();
         review = latest;
-        draw([review.pictures, review.scan.plan, review.scan.verdict, isChecking(review.scan)]);
+        draw([review.pictures, review.scan.verdict, isChecking(review.scan)]);
       },
       ({ cause }) => review || view.say(cause),
     );

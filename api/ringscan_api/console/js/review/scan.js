@@ -21,7 +21,7 @@ import { findings, isChecking, verdictBox, verdictOf } from "./verdict.js";
 /** A panel is drawn again only when what it `reads` changes, so a zoom or a slider stays put. */
 const PANELS = {
   Projection: {
-    reads: (it) => [it.pictures, it.problem, isChecking(it.scan)],
+    reads: (it) => [it.pictures, it.problem, isChecking(it.scan), it.scan.plan],
     draw: picturesPanel,
   },
   Slices: {

@@ -89,7 +89,7 @@ function phantomsOnly(needed) {
 }
 
 function scanElsewhere() {
-  if (!scanIsRunning() || state.route.page === "visit") return null;
+  if (state.link !== "live" || !scanIsRunning() || state.route.page === "visit") return null;
   return { plan: state.scan.plan, phase: state.scan.phase, step: state.cue.step };
 }
 

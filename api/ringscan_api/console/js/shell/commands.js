@@ -3,6 +3,7 @@
 import { command, scanPath, urgent } from "../core/api.js";
 import { mayOperate, scanIsRunning, state, update } from "../core/state.js";
 import { attempt } from "../core/tasks.js";
+import { KEYS_CHANNEL } from "../cue/steps.js";
 
 /** A Start that could not be sent at once must not fire later, when nobody expects it. */
 const START_PATIENCE_MS = 2000;
@@ -29,27 +30,30 @@ export function start() {
 
 export function listenForKeys() {
   addEventListener("keydown", onKey, { capture: true });
+  new BroadcastChannel(KEYS_CHANNEL).onmessage = ({ data }) => obey(data);
 }
 
 function onKey(event) {
   // A held key must not press whichever button takes the focus next.
   if (event.repeat && event.key === "Enter") event.preventDefault();
-  if (event.key === "F9") {
-    event.preventDefault();
-    if (!event.repeat) stop();
-  }
-  if (event.key !== "Escape" || event.repeat) return;
+  if (event.key === "F9") event.preventDefault();
+  if (!event.repeat) obey(event.key);
+}
+
+function obey(key) {
+  if (key === "F9") stop();
+  if (key !== "Escape") return;
   if (state.rehearsal) update({ rehearsal: null });
+  // An abort names its scan, and without the link it is not known which one is running.
+  if (state.link !== "live") stop();
   // A viewer may not abort, but anyone may stop.
-  if (lightMayFollow()) (mayOperate() ? abort : stop)();
+  else if (lightMayFollow()) (mayOperate() ? abort : stop)();
 }
 
 function lightMayFollow() {
   if (!scanIsRunning()) return false;
   const { id, phase } = state.scan;
-  return (
-    phase === "countdown" || phase === "acquiring" || id === startedId || state.link !== "live"
-  );
+  return phase === "countdown" || phase === "acquiring" || id === startedId;
 }
 
 function endLight(name, path) {

@@ -22,6 +22,17 @@ export function rail() {
     () => SOUND[state.sound],
     ([shape, text]) => fill(sound, icon(shape), text),
   );
+  const leave = el(
+    "button",
+    { type: "button", onclick: () => signOut() },
+    icon("leave"),
+    "Sign out",
+  );
+  // It would take Stop and the cue away.
+  watch(
+    () => state.link === "live" && ["countdown", "acquiring"].includes(state.scan?.phase),
+    (lit) => (leave.disabled = lit),
+  );
   return el(
     "nav.rail",
     { "aria-label": "Console" },
@@ -36,7 +47,7 @@ export function rail() {
       "Patient display",
     ),
     sound,
-    el("button", { type: "button", onclick: () => signOut() }, icon("leave"), "Sign out"),
+    leave,
     el("small", { title: `Signed in as ${state.me.name} (${state.me.role})` }, state.me.name),
   );
 }

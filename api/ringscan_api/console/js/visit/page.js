@@ -1,6 +1,6 @@
 // One screen for the whole visit. Which step it shows follows from the service's snapshot.
 
-import { el, fill } from "../core/dom.js";
+import { el, fill, focusIsIdle } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { scanIsRunning, state, watch } from "../core/state.js";
 import { newestOnly } from "../core/tasks.js";
@@ -60,9 +60,7 @@ export function visitPage(signal) {
   watch(
     () => [viewName(), VIEWS[viewName()].ofScan && state.scan.id],
     ([name]) => {
-      const inside =
-        body.contains(document.activeElement) ||
-        document.activeElement.matches("body, [tabindex='-1']");
+      const inside = body.contains(document.activeElement) || focusIsIdle();
       body.dataset.view = name;
       fill(body, VIEWS[name].draw(leave()));
       if (inside) (body.querySelector("[data-first]") ?? title).focus();

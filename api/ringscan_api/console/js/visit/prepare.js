@@ -1,6 +1,6 @@
 // The prepare checks as they tick off, and then Start.
 
-import { el, fill, setText } from "../core/dom.js";
+import { el, fill, focusIsIdle, setText } from "../core/dom.js";
 import { breastName, capital, seconds } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { mayOperate, state, watch } from "../core/state.js";
@@ -93,8 +93,8 @@ function readyPanel(signal) {
     start.setAttribute("aria-describedby", "whom");
     watch(
       () => state.draft.preparedId === id,
-      (own) =>
-        own && queueMicrotask(() => document.activeElement.closest("header") || start.focus()),
+      // Never from another control, or an Enter that was meant for Cancel would start the scan.
+      (own) => own && queueMicrotask(() => focusIsIdle() && start.focus()),
       signal,
     );
   }
@@ -111,7 +111,7 @@ function readyPanel(signal) {
         { id: "whom" },
         el("bdi", plan.subject),
         el("strong", breastName(plan.side)),
-        el("bdi.muted", plan.position),
+        el("span.muted", el("bdi", plan.position), " · visit ", el("bdi", plan.visit)),
       ),
       start,
     ),

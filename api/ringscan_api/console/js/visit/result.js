@@ -1,7 +1,7 @@
 // The projection, the verdict, and one press for what comes next.
 
 import { get, scanPath } from "../core/api.js";
-import { el, fill, refill } from "../core/dom.js";
+import { el, fill, focusIsIdle, refill } from "../core/dom.js";
 import { otherSide } from "../core/format.js";
 import { picture } from "../core/picture.js";
 import { href } from "../core/router.js";
@@ -101,7 +101,7 @@ function actions(signal) {
       };
     },
     (shown) => {
-      const untouched = document.activeElement.matches("body, [tabindex='-1']");
+      const untouched = focusIsIdle();
       refill(node, shown.done ? buttons(shown) : whileSaving(shown));
       const own = state.draft.preparedId === state.scan.id;
       if (own && untouched) queueMicrotask(() => node.querySelector(".primary")?.focus());

@@ -7,6 +7,8 @@ import { attempt, newestOnly, pause } from "../core/tasks.js";
 import { isOf, protocol } from "./draft.js";
 
 const TYPING_MS = 200;
+/** No event tells of an earlier scan's correction, or of its late verdict. */
+const REFRESH_MS = 3000;
 
 export function keepTaken(signal) {
   const next = newestOnly(signal);
@@ -23,16 +25,22 @@ export function keepTaken(signal) {
       if (shown !== JSON.stringify(who)) update({ taken: null });
       shown = JSON.stringify(who);
       if (!who.subject || !who.visit || state.link === "lost") return;
-      attempt(
-        async () => {
-          await pause(TYPING_MS, own);
-          update({ taken: { scans: await allScans(who, own) } });
-        },
-        ({ cause }) => update({ taken: { scans: [], trouble: cause } }),
-      );
+      attempt(() => keepListing(who, own));
     },
     signal,
   );
+}
+
+async function keepListing(who, signal) {
+  await pause(TYPING_MS, signal);
+  for (;;) {
+    await attempt(
+      async () => update({ taken: { scans: await allScans(who, signal) } }),
+      ({ cause }) => update({ taken: { scans: [], trouble: cause } }),
+    );
+    do await pause(REFRESH_MS, signal);
+    while (state.scan?.phase === "acquiring");
+  }
 }
 
 /** The visit's scans, newest first, with the newest word on the scan in hand. */
