@@ -82,6 +82,7 @@ def test_a_whole_visit_by_keyboard_alone(service, open_console):
     tab_to(page, button(page, "K-01"))
     keys.press("Enter")
     expect(page.locator(".checklist")).to_contain_text("Right, centre")
+    expect(page.locator(".checklist")).to_contain_text("Left, centre")
     *_, first = service.client.scans(subject="K-01")
     service.client.correct(first, subject="K-10", reason="At another console")
     expect(page.locator(".checklist")).not_to_contain_text("Left, centre")
