@@ -32,7 +32,13 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "export": ("export", "Write a scan as IPASC, or its image as DICOM or NIfTI."),
     "archive": ("archive", "Copy scans elsewhere, verify the copies, and free the space."),
     "withdraw": ("withdraw", "Erase a subject's scans and results."),
+    "pact": ("pact", "Features, elastography, classifiers and lesion size from scans."),
+    "mammo": ("mammo", "Texture features and risk scores from mammograms."),
+    "ultrasound": ("ultrasound", "Histological classes from ultrasound images."),
+    "doppler": ("doppler", "Benign or malignant, from grey-scale and Doppler ultrasound."),
+    "report": ("subject_report", "Set one subject's findings side by side."),
 }
+_ANALYSIS_COMMANDS = ("pact", "mammo", "ultrasound", "doppler", "report")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -47,6 +53,10 @@ def main(arguments: list[str] | None = None) -> None:
                 command = importlib.import_module(f"{__name__}.{module}").command
             except KeyboardInterrupt:
                 sys.exit("Interrupted before the command began.")
+            except ModuleNotFoundError as error:
+                if name not in _ANALYSIS_COMMANDS:
+                    raise
+                sys.exit(f"ringscan {name} needs {error.name}: pip install 'ringscan[analysis]'.")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, short_help=summary)
         else:

@@ -1,0 +1,1 @@
+"""The four papers' analyses. For research use only."""

@@ -1,0 +1,1 @@
+"""Grey-scale and Doppler ultrasound, with UltraBoost."""

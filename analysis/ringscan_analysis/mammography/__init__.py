@@ -1,0 +1,1 @@
+"""Mammographic texture risk."""

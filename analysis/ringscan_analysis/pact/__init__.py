@@ -1,0 +1,1 @@
+"""The PACT paper's analysis."""
