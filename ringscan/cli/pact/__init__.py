@@ -1,0 +1,16 @@
+"""`ringscan pact`: the PACT paper's analysis. Each subcommand is one module's `command`."""
+
+import importlib
+
+import typer
+
+_SUBCOMMANDS: dict[str, str] = {
+    # The subcommand's name, and its module here.
+}
+
+command = typer.Typer(
+    no_args_is_help=True,
+    help="Features, elastography, classifiers and lesion size from scans. For research use only.",
+)
+for _name, _module in _SUBCOMMANDS.items():
+    command.command(_name)(importlib.import_module(f"{__name__}.{_module}").command)
