@@ -1,0 +1,185 @@
+"""Reads DICOM, PNG, TIFF and JPEG images, and their masks."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+import pydicom
+from numpy.typing import NDArray
+from pydicom.misc import is_dicom
+from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
+
+from ringscan_analysis.errors import AnalysisError
+
+MAX_PIXELS = 64_000_000
+"""About twice the largest mammogram."""
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R 601
+_CENTIMETRES = 3  # DICOM's code for the unit of an ultrasound region's axis.
+_HEADER = (
+    "Modality",
+    "PhotometricInterpretation",
+    "PresentationIntentType",
+    "PixelIntensityRelationship",
+    "PixelIntensityRelationshipSign",
+    "ViewPosition",
+    "PatientOrientation",
+    "ImageLaterality",
+    "Laterality",
+    "BreastImplantPresent",
+)
+
+
+@dataclass(frozen=True)
+class Image:
+    """An image as a viewer shows it: a higher value is brighter, and colour is RGB."""
+
+    path: Path
+    pixels: NDArray[Any]
+    """(rows, columns) in the file's own units, or (rows, columns, 3) of uint8."""
+    white: float
+    """The value of white: 255 for 8 bits, 4095 for 12. The maximum, where no depth applies."""
+    pixel_mm: float | None = None
+    header: Mapping[str, str] = field(default_factory=dict)
+    """DICOM attributes that describe the image, by keyword. None identifies a person."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    def grey(self) -> NDArray[np.float32]:
+        """Brightness from 0 to `white`. Colour becomes its luma."""
+        if self.pixels.ndim == 2:
+            return self.pixels.astype(np.float32)
+        # Rounded, so that a grey image saved as RGB keeps its values exactly.
+        return np.asarray(np.rint(self.pixels @ _LUMA), np.float32)
+
+    def grey_255(self) -> NDArray[np.float32]:
+        """Brightness on the 8-bit scale, whatever the file's depth."""
+        return self.grey() * np.float32(255 / self.white)
+
+    def rgb(self) -> NDArray[np.uint8]:
+        """(rows, columns, 3). A grey image has three equal channels."""
+        if self.pixels.ndim == 3:
+            return self.pixels
+        grey = np.rint(np.maximum(self.grey_255(), 0)).astype(np.uint8)
+        return np.repeat(grey[..., None], 3, axis=2)
+
+    def require_pixel_mm(self, remedy: str = "Give it with --pixel-mm.") -> float:
+        if self.pixel_mm is None:
+            raise AnalysisError(f"{self.path} has no pixel size, which this needs. {remedy}")
+        return self.pixel_mm
+
+
+def read_image(path: Path, *, pixel_mm: float | None = None) -> Image:
+    """Reads one 2D image. A given `pixel_mm` replaces the file's own.
+
+    Only DICOM gives a pixel size: the resolution in other files is nearly always the screen's.
+    """
+    if pixel_mm is not None and not 0 < pixel_mm < math.inf:
+        raise AnalysisError(f"The pixel size of {path} is {pixel_mm:g} mm. It must be above 0.")
+    if not path.is_file():
+        raise AnalysisError(f"There is no image file at {path}.")
+    try:
+        image = _read_dicom(path) if is_dicom(path) else _read_picture(path)
+    except PIL.UnidentifiedImageError:
+        raise AnalysisError(f"{path} is not a DICOM, PNG, TIFF or JPEG image.") from None
+    except (AnalysisError, MemoryError):
+        raise
+    except Exception as error:  # Decoders raise many types for a damaged file.
+        raise AnalysisError(f"{path} cannot be read: {error}") from error
+    if image.pixels.dtype.kind == "f" and not np.isfinite(image.pixels).all():
+        raise AnalysisError(f"{path} has pixels that are not finite numbers.")
+    return image if pixel_mm is None else replace(image, pixel_mm=pixel_mm)
+
+
+def read_mask(path: Path, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """True where the file is neither black nor transparent. `shape` is its image's."""
+    image = read_image(path)
+    if image.shape != shape[:2]:
+        raise AnalysisError(
+            f"The mask {path} is {image.shape[1]} x {image.shape[0]} pixels, "
+            f"but its image is {shape[1]} x {shape[0]}."
+        )
+    values = image.pixels if image.pixels.ndim == 2 else image.pixels.max(axis=2)
+    # JPEG scatters faint values around every edge.
+    mask = values > (values.max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0)
+    if not mask.any():
+        raise AnalysisError(f"The mask {path} is empty. Paint the region in any colour but black.")
+    return np.asarray(mask)
+
+
+def _check_size(path: Path, rows: int, columns: int, frames: int) -> None:
+    if frames > 1:
+        raise AnalysisError(f"{path} holds {frames} frames. Export the one to analyse.")
+    if rows * columns > MAX_PIXELS:
+        raise AnalysisError(
+            f"{path} is {columns} x {rows} pixels; the limit is {MAX_PIXELS:,} pixels."
+        )
+
+
+def _read_picture(path: Path) -> Image:
+    with PIL.Image.open(path, formats=("PNG", "TIFF", "JPEG", "BMP")) as file:
+        # A JPEG's further frames are previews.
+        frames = 1 if file.format == "MPO" else getattr(file, "n_frames", 1)
+        _check_size(path, file.height, file.width, frames)
+        picture = PIL.ImageOps.exif_transpose(file)
+    if picture.mode.startswith("I;16"):
+        return Image(path, np.asarray(picture).astype(np.uint16), 65535)
+    if picture.mode in ("I", "F"):
+        pixels = np.asarray(picture)
+        return Image(path, pixels, float(pixels.max()) or 1)
+    if picture.mode in ("1", "L"):
+        return Image(path, np.asarray(picture.convert("L")), 255)
+    rgba = np.asarray(picture.convert("RGBA"))
+    return Image(path, rgba[..., :3] * (rgba[..., 3:] > 0), 255)
+
+
+def _read_dicom(path: Path) -> Image:
+    dataset = pydicom.dcmread(path, stop_before_pixels=True)
+    if "Rows" not in dataset:
+        raise AnalysisError(f"{path} is a DICOM file without an image.")
+    _check_size(path, dataset.Rows, dataset.Columns, int(dataset.get("NumberOfFrames") or 1))
+    pixels = pixel_array(path)  # This turns YBR into RGB.
+    white = float(2 ** (dataset.BitsStored - dataset.PixelRepresentation) - 1)
+    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+        pixels = apply_color_lut(pixels, dataset)[..., :3]
+        white = 255 if pixels.max() <= 255 else 65535  # Some 16-bit tables hold 8-bit entries.
+    if pixels.ndim == 3:
+        pixels, white = np.rint(pixels * np.float32(255 / white)).astype(np.uint8), 255
+    else:
+        ends = apply_modality_lut(np.array([0, int(white)]), dataset)
+        pixels, white = apply_modality_lut(pixels, dataset), float(ends.max())
+        if dataset.PhotometricInterpretation == "MONOCHROME1":
+            pixels = np.float32(ends.sum()) - pixels.astype(np.float32)
+    header = {key: _text(dataset[key]) for key in _HEADER if dataset.get(key) not in (None, "")}
+    return Image(path, pixels, white, _dicom_pixel_mm(path, dataset), header)
+
+
+def _text(element: pydicom.DataElement) -> str:
+    return "\\".join(map(str, element.value)) if element.VM > 1 else str(element.value)
+
+
+def _dicom_pixel_mm(path: Path, dataset: pydicom.Dataset) -> float | None:
+    spacings = [
+        (10 * abs(region.PhysicalDeltaY), 10 * abs(region.PhysicalDeltaX))
+        for region in dataset.get("SequenceOfUltrasoundRegions", [])
+        if region.PhysicalUnitsXDirection == region.PhysicalUnitsYDirection == _CENTIMETRES
+    ]
+    if not spacings and (given := dataset.get("PixelSpacing") or dataset.get("ImagerPixelSpacing")):
+        spacings = [(float(given[0]), float(given[1]))]
+    if not spacings or not np.min(spacings) > 0:
+        return None
+    row_mm, column_mm = spacings[0]
+    if not math.isclose(row_mm, column_mm, rel_tol=0.01):
+        raise AnalysisError(
+            f"The pixels of {path} are {column_mm:g} x {row_mm:g} mm. Shape and texture need "
+            "square pixels: resample the image."
+        )
+    # Regions at different zooms leave the image without one pixel size.
+    return float(column_mm) if np.allclose(spacings, column_mm, rtol=0.01) else None
