@@ -1,0 +1,175 @@
+"""ROC curves, their areas and intervals. Labels are true or 1 for positive; high scores mean it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special, stats
+
+from ringscan_analysis.errors import AnalysisError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Floats = NDArray[np.float64]
+_RESAMPLES = 2000
+_Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Auc:
+    value: float
+    low: float
+    high: float
+    """With `low`, the 95 % interval."""
+    standard_error: float
+    method: Literal["DeLong", "subject bootstrap"]
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} ({self.low:.2f}–{self.high:.2f})"
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    threshold: float
+    """A score at or above it is called positive."""
+    sensitivity: float
+    specificity: float
+
+
+def area(labels: ArrayLike, scores: ArrayLike) -> float:
+    """The AUC alone. Ties count one half."""
+    return float(_placements(*_checked(labels, scores))[0].mean())
+
+
+def auc(labels: ArrayLike, scores: ArrayLike, subjects: ArrayLike | None = None) -> Auc:
+    """By DeLong's method, or by a seeded bootstrap of subjects if any has several rows."""
+    positive, scores = _checked(labels, scores, least=2)
+    of_positives, of_negatives = _placements(positive, scores)
+    value = float(of_positives.mean())
+    if subjects is not None and len(np.unique(np.asarray(subjects))) < len(scores):
+        false, true = _resampled_curves(positive, scores, subjects)
+        areas = np.trapezoid(true, false)
+        low, high = map(float, np.percentile(areas, [2.5, 97.5]))
+        return Auc(value, low, high, float(areas.std(ddof=1)), "subject bootstrap")
+    error = _delong_error(of_positives, of_negatives)
+    if error == 0:
+        return Auc(value, value, value, 0.0, "DeLong")
+    reach = _Z_95 * error / (value * (1 - value))  # On the logit scale, so it stays within 0 to 1.
+    low, high = map(float, special.expit(special.logit(value) + np.array([-reach, reach])))
+    return Auc(value, low, high, error, "DeLong")
+
+
+def delong_p(labels: ArrayLike, first: ArrayLike, second: ArrayLike) -> float:
+    """Two-sided, for a difference in AUC between two scores of the same independent cases."""
+    one, other = (_placements(*_checked(labels, scores, least=2)) for scores in (first, second))
+    difference = float(one[0].mean() - other[0].mean())
+    error = _delong_error(one[0] - other[0], one[1] - other[1])
+    return float(2 * stats.norm.sf(abs(difference) / error)) if error else float(difference == 0)
+
+
+def roc_curve(labels: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats]:
+    """False and true positive rates, from (0, 0) to (1, 1)."""
+    positive, scores = _checked(labels, scores)
+    false, true = _curves(positive, scores, np.ones((1, len(scores))))
+    return false[0], true[0]
+
+
+def operating_point(labels: ArrayLike, scores: ArrayLike) -> OperatingPoint:
+    """The threshold with the largest sum of sensitivity and specificity (Youden).
+
+    Its figures flatter, being chosen on these scores. Give it new scores with `at_threshold`.
+    """
+    false, true = roc_curve(labels, scores)
+    levels = np.unique(np.asarray(scores, dtype=np.float64))[::-1]
+    best = int(np.argmax((true - false)[1:]))
+    return at_threshold(labels, scores, float(levels[best : best + 2].mean()))
+
+
+def at_threshold(labels: ArrayLike, scores: ArrayLike, threshold: float) -> OperatingPoint:
+    positive, scores = _checked(labels, scores)
+    called = scores >= threshold
+    return OperatingPoint(
+        threshold, float(called[positive].mean()), float((~called[~positive]).mean())
+    )
+
+
+def roc_figure(
+    labels: ArrayLike,
+    scores: Mapping[str, ArrayLike],
+    subjects: ArrayLike | None = None,
+    point: OperatingPoint | None = None,
+) -> "Figure":
+    """A curve for each named score. The first is bold, with a 95 % band by bootstrap."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(5.2, 5.0), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color="0.6", linestyle="--", linewidth=1)
+    for at, (name, values) in enumerate(scores.items()):
+        label = f"{name}: {auc(labels, values, subjects)}".replace("$", r"\$")
+        (line,) = axes.plot(*roc_curve(labels, values), label=label, linewidth=1 if at else 2.2)
+        if at == 0:
+            grid = np.linspace(0, 1, 201)
+            curves = zip(*_resampled_curves(*_checked(labels, values), subjects), strict=True)
+            band = np.percentile([np.interp(grid, *curve) for curve in curves], [2.5, 97.5], axis=0)
+            axes.fill_between(grid, *band, color=line.get_color(), alpha=0.15, linewidth=0)
+    if point:
+        where = 1 - point.specificity, point.sensitivity
+        axes.plot(*where, "kx", markersize=9, markeredgewidth=2, label="Operating point")
+    axes.set(xlabel="1 − specificity", ylabel="Sensitivity", aspect="equal")
+    axes.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
+    axes.legend(title="AUC (95 % interval)", loc="lower right", fontsize=8, title_fontsize=8)
+    return figure
+
+
+def _checked(
+    labels: ArrayLike, scores: ArrayLike, least: int = 1
+) -> tuple[NDArray[np.bool_], Floats]:
+    labels, scores = np.asarray(labels), np.asarray(scores, dtype=np.float64)
+    if not np.isin(labels, (0, 1)).all() or labels.shape != scores.shape:
+        raise ValueError("There must be one label, true or false, for each score.")
+    if not np.isfinite(scores).all():
+        raise AnalysisError(f"{np.sum(~np.isfinite(scores))} cases have no score.")
+    positive = labels.astype(bool)
+    if min(positive.sum(), (~positive).sum()) < least:
+        raise AnalysisError(
+            f"There are {positive.sum()} positive and {(~positive).sum()} negative cases. "
+            f"This needs {least} or more of each."
+        )
+    return positive, scores
+
+
+def _placements(positive: NDArray[np.bool_], scores: Floats) -> tuple[Floats, Floats]:
+    """For each case, the share of the other class that it is rightly ordered against."""
+    ranks = stats.rankdata(scores)
+    below = [ranks[side] - stats.rankdata(scores[side]) for side in (positive, ~positive)]
+    return below[0] / len(below[1]), 1 - below[1] / len(below[0])
+
+
+def _delong_error(*placements: Floats) -> float:
+    return float(np.sqrt(sum(side.var(ddof=1) / len(side) for side in placements)))
+
+
+def _curves(positive: NDArray[np.bool_], scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """A curve for each row of weights that leaves both classes."""
+    order = np.argsort(-scores, kind="stable")
+    ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
+    false, true = (
+        np.pad(np.cumsum((weights * side)[:, order], axis=1)[:, ends], ((0, 0), (1, 0)))
+        for side in (~positive, positive)
+    )
+    both = (false[:, -1] > 0) & (true[:, -1] > 0)
+    return false[both] / false[both, -1:], true[both] / true[both, -1:]
+
+
+def _resampled_curves(
+    positive: NDArray[np.bool_], scores: Floats, subjects: ArrayLike | None
+) -> tuple[Floats, Floats]:
+    owners = np.arange(len(scores)) if subjects is None else np.asarray(subjects)
+    names, owner = np.unique(owners, return_inverse=True)
+    chances = np.full(len(names), 1 / len(names))
+    draws = np.random.default_rng(0).multinomial(len(names), chances, _RESAMPLES)
+    return _curves(positive, scores, draws[:, owner].astype(np.float64))
