@@ -1,0 +1,103 @@
+"""A spreadsheet of images with their masks, labels, subjects and pixel sizes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ringscan_analysis.common.images import Image, read_image
+from ringscan_analysis.common.tables import Row, read_table
+from ringscan_analysis.errors import AnalysisError
+
+_ALIASES = {
+    **dict.fromkeys(("image_file", "image_filename", "image_path"), "image"),
+    **dict.fromkeys(("mask_file", "mask_filename", "mask_path"), "mask"),
+    **dict.fromkeys(("patient", "patient_id", "patientid", "subject_id"), "subject"),
+    **dict.fromkeys(("pixel_size_mm", "pixel_spacing_mm"), "pixel_mm"),
+}
+_YES_OR_NO = dict.fromkeys(("yes", "true", "1"), True) | dict.fromkeys(("no", "false", "0"), False)
+
+
+@dataclass(frozen=True)
+class Case:
+    row: Row
+    """For further columns, and for errors that name the line."""
+    image: Path
+    mask: Path | None
+    label: str | None
+    subject: str
+    """The image's path, if the spreadsheet has no subject column."""
+    pixel_mm: float | None
+    """From the spreadsheet. `read` falls back on the image's own."""
+    simulated: bool
+
+    def read(self) -> Image:
+        return read_image(self.image, pixel_mm=self.pixel_mm)
+
+    @contextmanager
+    def naming_line(self) -> Iterator[None]:
+        """Puts the file and line before any error from the block."""
+        try:
+            yield
+        except AnalysisError as error:
+            if str(error).startswith(str(self.row.error(""))):
+                raise
+            raise self.row.error(str(error)) from None
+
+    def identity(self) -> dict[str, str]:
+        """The cells that tell a reader which case this is, as they were written."""
+        columns = ("subject", "mass", "side", "visit", "image", "mask")
+        return {name: self.row.text(name) for name in columns if self.row.text(name)}
+
+
+def read_cases(
+    path: Path,
+    required: Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
+    *,
+    pixel_mm: float | None = None,
+) -> list[Case]:
+    """In the file's order. Every row must fill `image` and the `required` columns.
+
+    Paths start from the file's folder. `pixel_mm` serves the rows that give none. Labels that
+    differ only in case or spacing are one label, in its commonest spelling.
+    """
+    required = ["image", *required]
+    table = read_table(path, required, _ALIASES | dict(aliases or {}))
+    for row in table.rows:
+        if empty := [column for column in required if row.is_missing(column)]:
+            raise row.error(f"{empty[0]} is empty. Fill it in, or remove the row.")
+    subjects = table.identifiers("subject") if "subject" in table.columns else None
+    cases = []
+    for at, (row, label) in enumerate(zip(table.rows, _labels(table.rows), strict=True)):
+        image = row.file("image")
+        assert image is not None
+        own_mm = row.number("pixel_mm")
+        cases.append(
+            Case(
+                row,
+                image,
+                row.file("mask"),
+                label,
+                subjects[at] if subjects else str(image.resolve()),
+                pixel_mm if own_mm is None else own_mm,
+                bool(row.choice("simulated", _YES_OR_NO)),
+            )
+        )
+    return cases
+
+
+def require_inputs_kept(outputs: Iterable[Path], *inputs: Path | None) -> None:
+    for output in outputs:
+        for given in filter(None, inputs):
+            if output.exists() and given.exists() and output.samefile(given):
+                raise AnalysisError(f"The result would replace {given}. Choose another --out.")
+
+
+def _labels(rows: Sequence[Row]) -> list[str | None]:
+    written = [None if r.is_missing("label") else " ".join(r.text("label").split()) for r in rows]
+    counts = Counter(filter(None, written))
+    # The last entry for a label wins: the commonest, and then the one in lower case.
+    spelling = {text.casefold(): text for text in sorted(counts, key=lambda t: (counts[t], t))}
+    return [text and spelling[text.casefold()] for text in written]

@@ -1,0 +1,122 @@
+"""An outlined mass on an ultrasound image: what both ultrasound methods measure."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from ringscan_analysis.common.cases import Case
+from ringscan_analysis.common.images import Image, read_mask
+from ringscan_analysis.common.shape import Mask, Shape, largest_part
+from ringscan_analysis.errors import AnalysisError
+
+BAND_PX = 5
+"""The width of the margin, on each side of the outline."""
+LEAST_CHROMA = 30
+"""A pixel is coloured if its channels differ by more. Less would count a tinted grey scale."""
+_LEAST_WIDTH_PX = 5
+
+
+@dataclass(frozen=True)
+class Mass:
+    image: Image
+    mask: Mask
+    """One part, without holes."""
+    notes: list[str] = field(default_factory=list)
+    """What a reader of the measures should know. Whatever measures the mass adds to it."""
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.mask)
+
+    @cached_property
+    def grey(self) -> NDArray[np.float32]:
+        """From 0 to 255."""
+        return self.image.grey_255()
+
+    @cached_property
+    def colour(self) -> Mask:
+        """Flow, and coloured marks. An image that is tinted all over has none that can be told."""
+        if self.image.pixels.ndim == 3:
+            colour = np.ptp(self.image.pixels, axis=2) > LEAST_CHROMA
+            if colour.sum() <= np.count_nonzero(self.grey > LEAST_CHROMA) * 0.75:
+                return np.asarray(colour)
+            self.notes.append("The whole image is tinted, so it counts as grey-scale.")
+        return np.zeros_like(self.mask)
+
+    @cached_property
+    def tissue(self) -> Mask:
+        """Where brightness is an echo: inside the field of view, and clear of any colour."""
+        lit = largest_part((self.grey > 0) | self.mask)
+        # Between each row's outermost echoes, so that a black shadow still counts.
+        in_view = (
+            np.logical_or.accumulate(lit, 1) & np.logical_or.accumulate(lit[:, ::-1], 1)[:, ::-1]
+        )
+        return np.asarray(in_view & ~ndimage.maximum_filter(self.colour, 3))
+
+    @cached_property
+    def depth_px(self) -> NDArray[np.float64]:
+        """The distance from the outline: positive inside, negative outside. Far out it is -inf."""
+        top, left, bottom, right = self.shape.box
+        reach = 4 * BAND_PX
+        near = np.s_[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach]
+        depth = np.full(self.mask.shape, -np.inf)
+        inside, outside = map(ndimage.distance_transform_edt, (self.mask[near], ~self.mask[near]))
+        depth[near] = np.subtract(inside, outside)
+        return depth
+
+    @cached_property
+    def interior(self) -> Mask:
+        return self.mask & self.tissue
+
+    @cached_property
+    def inner_band(self) -> Mask:
+        return self.interior & (self.depth_px <= BAND_PX)
+
+    @cached_property
+    def outer_band(self) -> Mask:
+        return self.tissue & ~self.mask & (self.depth_px >= -BAND_PX)
+
+    def mean(self, region: Mask) -> float:
+        """The mean brightness of the region's tissue. NaN if it has none."""
+        values = self.grey[region & self.tissue]
+        return float(values.mean(dtype=np.float64)) if values.size else np.nan
+
+    def angles_rad(self, region: Mask) -> NDArray[np.float64]:
+        """Of each pixel about the centroid, from 0 (right) through π/2 (down) to 2π."""
+        down, right = (np.argwhere(region) - self.shape.centroid).T
+        return np.asarray(np.arctan2(down, right) % (2 * np.pi))
+
+
+def outlined(image: Image, painted: Mask) -> Mass:
+    mass = Mass(image, largest_part(painted))
+    if mass.mask.mean() > 0.95:
+        raise AnalysisError(
+            "The mask covers the whole image. Paint the mass alone, on a black background."
+        )
+    if mass.shape.minor_axis_px < _LEAST_WIDTH_PX:
+        raise AnalysisError(
+            f"The mass is under {_LEAST_WIDTH_PX} pixels wide: too small to measure."
+        )
+    if (left_out := np.count_nonzero(painted & ~mass.mask) / painted.sum()) > 0.01:
+        mass.notes.append(
+            f"The mask has several parts. The largest was measured, and {left_out:.0%} of the "
+            "mask left out. Give each mass its own row."
+        )
+    if mass.mask[[0, -1]].any() or mass.mask[:, [0, -1]].any():
+        mass.notes.append("The mass reaches the edge of the image.")
+    return mass
+
+
+def read_mass(case: Case) -> Mass:
+    assert case.mask is not None
+    with case.naming_line():
+        image = case.read()
+        return outlined(image, read_mask(case.mask, image.shape))
+
+
+def ratio(above: float, below: float) -> float:
+    """NaN where it is undefined."""
+    return float(above / below) if below else np.nan
