@@ -37,14 +37,26 @@ class Mass:
         return self.image.grey_255()
 
     @cached_property
+    def _chromatic(self) -> Mask:
+        if self.image.pixels.ndim == 2:
+            return np.zeros_like(self.mask)
+        red, green, blue = np.moveaxis(self.image.pixels, 2, 0)
+        high, low = (
+            np.maximum(np.maximum(red, green), blue),
+            np.minimum(np.minimum(red, green), blue),
+        )
+        return np.asarray(high - low > LEAST_CHROMA)
+
+    @cached_property
+    def tinted(self) -> bool:
+        """As by a sepia map: hardly any bright pixel is grey. Dark ones are too dark to show it."""
+        bright = self.grey >= np.percentile(self.grey, 90)
+        return bool(self._chromatic[bright].mean() > 0.9 and self._chromatic.mean() > 0.3)
+
+    @cached_property
     def colour(self) -> Mask:
-        """Flow, and coloured marks. An image that is tinted all over has none that can be told."""
-        if self.image.pixels.ndim == 3:
-            colour = np.ptp(self.image.pixels, axis=2) > LEAST_CHROMA
-            if colour.sum() <= np.count_nonzero(self.grey > LEAST_CHROMA) * 0.75:
-                return np.asarray(colour)
-            self.notes.append("The whole image is tinted, so it counts as grey-scale.")
-        return np.zeros_like(self.mask)
+        """Flow, and coloured marks. In a tinted image, none can be told."""
+        return np.zeros_like(self.mask) if self.tinted else self._chromatic
 
     @cached_property
     def tissue(self) -> Mask:
@@ -105,6 +117,8 @@ def outlined(image: Image, painted: Mask) -> Mass:
             f"The mask has several parts. The largest was measured, and {left_out:.0%} of the "
             "mask left out. Give each mass its own row."
         )
+    if mass.tinted:
+        mass.notes.append("The whole image is tinted, so it counts as grey-scale.")
     if mass.mask[[0, -1]].any() or mass.mask[:, [0, -1]].any():
         mass.notes.append("The mass reaches the edge of the image.")
     return mass

@@ -1,0 +1,203 @@
+"""Measures a list of masses, and writes what was found as a table, overlays and a report."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike, NDArray
+
+from ringscan_analysis.common.cases import Case, require_inputs_kept
+from ringscan_analysis.common.figures import save_figure
+from ringscan_analysis.common.mass import Mass, read_mass
+from ringscan_analysis.common.report import Report
+from ringscan_analysis.common.tables import write_table
+from ringscan_analysis.common.validation import Fold, grouped_folds, leave_one_out
+from ringscan_analysis.errors import AnalysisError
+from ringscan_imaging.progress import Progress
+from ringscan_storage.files import replace_file
+
+Features = dict[str, float]
+"""NaN is a feature that could not be measured."""
+Draw = Callable[[Case], Figure]
+
+_TABLES = ("features.csv", "predictions.csv", "pruning.csv")
+_OVERLAYS_IN_REPORT = 12
+_MOST_LEFT_OUT_SINGLY = 500
+
+
+@dataclass
+class Finding:
+    case: Case
+    features: Features
+    notes: list[str]
+    verdict: dict[str, Any] = field(default_factory=dict)
+    """What a model made of it: `predicted`, `probabilities` by class, and more."""
+
+    def judge(self, probabilities: Mapping[str, float], malignant: Collection[str]) -> None:
+        self.verdict = {
+            # A tie goes to the malignant class.
+            "predicted": max(probabilities, key=lambda n: (probabilities[n], n in malignant)),
+            "probabilities": {name: float(p) for name, p in probabilities.items()},
+            "malignant_probability": (
+                float(sum(probabilities[name] for name in malignant)) if malignant else None
+            ),
+        }
+
+    def note_missing(self, needed: Sequence[str], features: Features) -> None:
+        if missing := [name for name in needed if math.isnan(features.get(name, math.nan))]:
+            self.notes.append(f"Scored without: {', '.join(missing)}.")
+
+    def row(self, *, features: bool) -> dict[str, object]:
+        verdict = dict(self.verdict)
+        probabilities = {f"p_{name}": p for name, p in verdict.pop("probabilities", {}).items()}
+        return {
+            **self.case.identity(),
+            **({"label": self.case.label} if self.case.label else {}),
+            **(self.features if features else probabilities | verdict),
+            **({"simulated": True} if self.case.simulated else {}),
+            "notes": " ".join(self.notes),
+        }
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Findings that are ready to be written, with or without verdicts."""
+
+    findings: list[Finding]
+    notes: Sequence[str] = ()
+    by_simulated_model: bool = False
+
+    def document(self, method: str) -> dict[str, Any]:
+        cases = [
+            found.case.identity()
+            | found.verdict
+            | {"features": found.features, "notes": found.notes}
+            for found in self.findings
+        ]
+        simulated = self.by_simulated_model or any_simulated(self.findings)
+        return {"method": method, "simulated": simulated, "notes": self.notes, "cases": cases}
+
+    def write_predictions(self, path: Path) -> None:
+        mark = {"simulated": True} if self.by_simulated_model else {}
+        write_table(path, [finding.row(features=False) | mark for finding in self.findings])
+
+
+def require_writable(
+    inputs: Sequence[Path | None], *, file: Path | None = None, folder: Path | None = None
+) -> None:
+    """Before the slow work: results go to a file or a folder, and never over an input."""
+    if file and file.is_dir():
+        raise AnalysisError(f"{file} is a folder. Name the file to write.")
+    if folder and folder.exists() and not folder.is_dir():
+        raise AnalysisError(f"{folder} is a file. Name a folder for the results.")
+    outputs = [folder / name for name in _TABLES] if folder else []
+    require_inputs_kept([*outputs, *([file] if file else [])], *inputs)
+
+
+def measure_all(
+    cases: Sequence[Case], measure: Callable[[Case, Mass], Features], progress: Progress
+) -> list[Finding]:
+    """One image is in memory at a time."""
+    findings = []
+    for done, case in enumerate(cases):
+        progress(done / len(cases), "Measuring")
+        mass = read_mass(case)
+        with case.naming_line():
+            findings.append(Finding(case, measure(case, mass), mass.notes))
+    return findings
+
+
+def matrix_of(rows: Sequence[Features], names: Sequence[str]) -> NDArray[np.float64]:
+    values = [[row.get(name, np.nan) for name in names] for row in rows]
+    return np.array(values, np.float64).reshape(len(rows), len(names))
+
+
+def folds_of(labels: ArrayLike, subjects: ArrayLike, count: int | None) -> tuple[list[Fold], str]:
+    """Leave-one-out, as in the papers, unless `count` is given or there are too many subjects."""
+    if count is None and len(np.unique(np.asarray(subjects))) <= _MOST_LEFT_OUT_SINGLY:
+        return leave_one_out(labels, subjects), "leave one subject out"
+    folds = grouped_folds(labels, subjects, count or 10)
+    return folds, f"{len(folds)} folds of whole subjects"
+
+
+def any_simulated(findings: Sequence[Finding]) -> bool:
+    return any(finding.case.simulated for finding in findings)
+
+
+def cohort_notes(findings: Sequence[Finding]) -> list[str]:
+    """What bears on a model that learns from these cases."""
+    counts = Counter(note for finding in findings for note in finding.notes)
+    notes = [f"{count} of {len(findings)} images: {note}" for note, count in counts.most_common(8)]
+    if "subject" not in findings[0].case.identity():
+        notes.append(
+            "There is no subject column, so each image counts as its own subject. If anyone has "
+            "several images, add the column, or validation will flatter the model."
+        )
+    return notes
+
+
+def write_findings(
+    out: Path,
+    title: str,
+    findings: Sequence[Finding],
+    document: dict[str, Any],
+    meanings: Mapping[str, str],
+    draw: Draw | None,
+    progress: Progress,
+) -> None:
+    """Adds each overlay's path to `document`."""
+    report = Report(title, simulated=document["simulated"])
+    for note in document["notes"]:
+        report.warning(note)
+    if findings[0].verdict:
+        report.section("Scores")
+        report.table([finding.row(features=False) for finding in findings])
+    report.section("Features")
+    rows = [finding.row(features=True) for finding in findings]
+    report.table(rows)
+    used = {name for finding in findings for name in finding.features}
+    report.table([{"Feature": n, "Meaning": text} for n, text in meanings.items() if n in used])
+    if draw:
+        report.section("What was measured")
+        if len(findings) > _OVERLAYS_IN_REPORT:
+            report.text(f"The first {_OVERLAYS_IN_REPORT}. All are in the folder overlays.")
+        for at, (finding, entry) in enumerate(zip(findings, document["cases"], strict=True)):
+            progress(at / len(findings), "Drawing overlays")
+            stem = re.sub(r"[^\w-]", "_", finding.case.image.stem)[:50]
+            entry["overlay"] = f"overlays/{at + 1:03d}-{stem}.png"
+            path = out / entry["overlay"]
+            png = save_figure(draw(finding.case), path, simulated=finding.case.simulated)
+            if at < _OVERLAYS_IN_REPORT:
+                report.figure(png, " ".join([f"{finding.case.row.text('image')}.", *finding.notes]))
+    write_table(out / "features.csv", rows)
+    write_result(out, document, report)
+
+
+def show_worst(report: Report, findings: Sequence[Finding], draw: Draw, count: int = 4) -> None:
+    """The cases whose own class was given the least probability."""
+
+    def of_own_class(finding: Finding) -> float:
+        return float(finding.verdict["probabilities"][finding.case.label])
+
+    wrong = [finding for finding in findings if finding.verdict["predicted"] != finding.case.label]
+    if wrong:
+        report.section("The worst mistakes")
+    for finding in sorted(wrong, key=of_own_class)[:count]:
+        report.figure(
+            draw(finding.case),
+            f"{finding.case.row.text('image')} is {finding.case.label}, which was given a "
+            f"probability of {of_own_class(finding):.2f}.",
+        )
+
+
+def write_result(out: Path, document: Mapping[str, Any], report: Report) -> None:
+    report.write(out / "report.html")
+    without_nan = json.loads(json.dumps(document), parse_constant=lambda _: None)
+    replace_file(out / "result.json", json.dumps(without_nan, indent=2).encode())

@@ -1,0 +1,80 @@
+"""Trains an UltraBoost model, and scores new masses with it."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ringscan_analysis.common.findings import Scored, matrix_of
+from ringscan_analysis.common.model_file import Model, load_model, save_model
+from ringscan_analysis.common.validation import grouped_folds
+from ringscan_analysis.doppler.features import (
+    MassFindings,
+    by_mass,
+    measure_images,
+    read_doppler_cases,
+)
+from ringscan_analysis.doppler.pruning import is_weak, weak_margin
+from ringscan_analysis.doppler.study import Study
+from ringscan_analysis.doppler.ultraboost import Floats, Logistic, NaiveBayes, UltraBoost
+from ringscan_imaging.progress import Progress
+
+KIND = "doppler"
+_OWN_TYPES = (UltraBoost, NaiveBayes, Logistic)
+
+
+def train(study: Study, path: Path, *, smote: bool, drop_rate: float) -> dict[str, Any]:
+    """The margin of a weak diagnosis comes from held-out scores, as new cases' will be."""
+    names = study.names(study.groups)
+    scores = study.held_out(names, grouped_folds(study.positive, study.subjects, 10), smote=smote)
+    levels = {mass.features["birads"] for mass in study.masses} if "birads" in names else set()
+    summary = study.summary() | {
+        "smote": smote,
+        "drop_rate": drop_rate,
+        "weak_margin": weak_margin(scores, drop_rate),
+        "birads_seen": sorted(level for level in levels if not math.isnan(level)),
+    }
+    save_model(path, Model(KIND, study.fit(names, smote=smote), names, summary), _OWN_TYPES)
+    return summary
+
+
+def predict(
+    path: Path, model_path: Path, progress: Progress, *, bar_max_cm_s: float | None = None
+) -> Scored:
+    model = load_model(model_path, KIND, _OWN_TYPES)
+    findings = measure_images(read_doppler_cases(path), bar_max_cm_s, progress)
+    masses = by_mass(findings)
+    for mass in masses:
+        if "birads" in model.features:
+            _match_birads(mass, model.notes["birads_seen"])
+        for image in mass.images:
+            image.note_missing(model.features, mass.features)
+    cases = matrix_of([mass.features for mass in masses], model.features)
+    scores = model.estimator.predict_proba(cases)[:, 1]
+    judge(masses, scores, list(model.notes["classes"]), model.notes["weak_margin"])
+    notes = [f"The model takes: {', '.join(model.features)}."]
+    return Scored(findings, notes, model.notes["simulated"])
+
+
+def judge(
+    masses: Sequence[MassFindings], scores: Floats, classes: Sequence[str], margin: float | None
+) -> None:
+    """Every image of a mass gets its verdict. `classes` is the benign one, then the malignant."""
+    benign, malignant = classes
+    for mass, score, weak in zip(masses, scores, is_weak(scores, margin), strict=True):
+        for image in mass.images:
+            image.judge({benign: 1 - score, malignant: score}, [malignant])
+            image.verdict["weak"] = bool(weak)
+
+
+def _match_birads(mass: MassFindings, seen: Sequence[float]) -> None:
+    """A model that knows only category 4 takes 4a to 4c as that."""
+    level = mass.features["birads"]
+    if math.isnan(level) or level in seen:
+        return
+    if math.floor(level) in seen:
+        mass.features["birads"] = math.floor(level)
+        return
+    mass.features["birads"] = math.nan
+    for image in mass.images:
+        image.notes.append("No training case had this BI-RADS category.")

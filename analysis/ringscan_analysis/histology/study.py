@@ -1,0 +1,153 @@
+"""Labelled masses, measured for one method: what training and validation both start from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringscan_analysis.common.cases import Case, read_cases
+from ringscan_analysis.common.findings import (
+    Features,
+    Finding,
+    any_simulated,
+    cohort_notes,
+    matrix_of,
+    measure_all,
+)
+from ringscan_analysis.common.malignancy import known_classes, malignant_classes
+from ringscan_analysis.common.mass import Mass
+from ringscan_analysis.errors import AnalysisError
+from ringscan_analysis.histology import classifiers, echoes, features, shape_networks
+from ringscan_analysis.histology.embedding import Network
+from ringscan_analysis.histology.methods import DEFAULT_NETWORK, Method
+from ringscan_analysis.histology.shape_networks import Floats, Ratings
+from ringscan_imaging.progress import Progress
+
+NINE = (*echoes.MEANINGS, *shape_networks.MEANINGS)
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: Method = Method.PAPER
+    classes: Sequence[str] = ()
+    """Only the cases with these labels. By default, all."""
+    malignant: Sequence[str] = ()
+    ratings: Path | None = None
+    network: str = DEFAULT_NETWORK
+    pixel_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    method: Method
+    findings: list[Finding]
+    names: tuple[str, ...]
+    """Of the measured features."""
+    measures: Floats
+    """Those features, and after them any embedding."""
+    malignant: list[str]
+    ratings: Ratings | None
+    network: Network | None
+    notes: list[str]
+
+    @property
+    def labels(self) -> NDArray[np.str_]:
+        return np.array([finding.case.label for finding in self.findings])
+
+    @property
+    def subjects(self) -> NDArray[np.str_]:
+        return np.array([finding.case.subject for finding in self.findings])
+
+    def classifier(self) -> Any:
+        if self.method is Method.PAPER:
+            return classifiers.discriminant()
+        if self.method is Method.EXTENDED:
+            return classifiers.ranked_logistic(len(self.findings))
+        return classifiers.blend(len(self.findings), len(self.names))
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "variant": self.method.value,
+            "features": list(NINE if self.ratings else self.names),
+            "classes": dict(sorted(Counter(self.labels.tolist()).items())),
+            "malignant_classes": self.malignant,
+            "subjects": len(set(self.subjects)),
+            "simulated": any_simulated(self.findings),
+            "notes": self.notes,
+        }
+
+
+def read_study(path: Path, settings: Settings, progress: Progress) -> Study:
+    cases = read_cases(path, ["mask", "label"], pixel_mm=settings.pixel_mm)
+    classes = sorted({str(case.label) for case in cases})
+    if settings.classes:
+        classes = known_classes(classes, settings.classes)
+        cases = [case for case in cases if case.label in classes]
+    _require_learnable(cases, classes)
+    malignant = malignant_classes(classes, settings.malignant)
+    ratings = _ratings(path, cases[0], settings, progress)
+    network = Network(settings.network) if settings.method is Method.DINOV2 else None
+    findings, embeddings = measure(cases, settings.method, network, progress)
+
+    names = features.PAPER if settings.method is Method.PAPER else features.EXTENDED
+    notes = cohort_notes(findings)
+    everything = findings + (ratings.findings if ratings else [])
+    if unsized := sum("area_mm2" not in finding.features for finding in everything):
+        notes.append(
+            f"{unsized} of {len(everything)} images have no pixel size, so sizes are in pixels, "
+            "and the model suits only images at the same zoom."
+        )
+    else:
+        names = features.in_mm(names)
+    if not malignant:
+        notes.append("The labels do not say which classes are malignant. Give --malignant.")
+    measures = np.hstack([matrix_of([f.features for f in findings], names), embeddings])
+    return Study(settings.method, findings, names, measures, malignant, ratings, network, notes)
+
+
+def measure(
+    cases: Sequence[Case], method: Method, network: Network | None, progress: Progress
+) -> tuple[list[Finding], Floats]:
+    """The findings, and a row of embedding for each, which is empty without a network."""
+    embeddings = []
+
+    def measure_one(_: Case, mass: Mass) -> Features:
+        embeddings.append(network.embed(mass) if network else np.empty(0))
+        if method is Method.PAPER:
+            return features.paper_features(mass)
+        return features.extended_features(mass)
+
+    return measure_all(cases, measure_one, progress), np.array(embeddings)
+
+
+def classifier_inputs(measures: Floats, networks: Sequence[Any]) -> Floats:
+    """With shape networks, the 19 features become the nine."""
+    if not networks:
+        return measures
+    five = measures[:, : len(echoes.MEANINGS)]
+    return np.hstack([five, shape_networks.degrees(networks, measures)])
+
+
+def _ratings(path: Path, first: Case, settings: Settings, progress: Progress) -> Ratings | None:
+    if settings.method is not Method.PAPER:
+        if settings.ratings:
+            raise AnalysisError("Only --method paper takes ratings.")
+        return None
+    rated_here = set(shape_networks.SHAPES) <= set(first.row.cells)
+    source = settings.ratings or (path if rated_here else None)
+    return shape_networks.read_ratings(source, settings.pixel_mm, progress) if source else None
+
+
+def _require_learnable(cases: Sequence[Case], classes: Sequence[str]) -> None:
+    if len(classes) < 2:
+        raise AnalysisError(f"Every case is {classes[0]}. A model needs two classes or more.")
+    for name in classes:
+        if len({case.subject for case in cases if case.label == name}) < 2:
+            raise AnalysisError(
+                f"Only one subject is labelled {name}, and each class needs two or more. "
+                "Choose the classes to keep with --class."
+            )
