@@ -18,11 +18,14 @@ from scipy import fft
 from threadpoolctl import threadpool_limits
 
 from ringscan_simulators import phantom
+from ringscan_simulators.lesions import breast_vessels
 from ringscan_simulators.settings import (
     HOME_Z_MM,
     TRAVEL_MM,
     BenchSettings,
+    Gel,
     HiddenErrors,
+    Lesion,
     PointTarget,
 )
 
@@ -52,8 +55,9 @@ def n_wave(lead: NDArray[np.floating]) -> NDArray[np.floating]:
 class Scene:
     """The settings that shape the signals. Benches that agree on these share their tables."""
 
-    phantom: Literal["vessels"] | tuple[PointTarget, ...]
+    phantom: Literal["vessels"] | tuple[PointTarget, ...] | Gel
     phantom_seed: int
+    lesions: tuple[Lesion, ...]
     elements: int
     ring_radius_mm: float
     element_height_mm: float
@@ -71,6 +75,7 @@ class Scene:
         return Scene(
             settings.phantom,
             settings.phantom_seed,
+            settings.lesions,
             settings.elements,
             settings.ring_diameter_mm / 2 + settings.hidden.radius_mm,
             settings.element_height_mm,
@@ -124,7 +129,7 @@ def responses(scene: Scene) -> Responses:
     reach_mm2 = farthest_mm**2 + (_FARTHEST_DZ_MM + scene.element_height_mm) ** 2
     bins = fft.next_fast_len(int(reach_mm2 / bin_mm2) + 2, real=True)
     elevation = _elevation(scene, layer_z_mm, math.tau * fft.rfftfreq(bins, bin_mm2))
-    pulses = _pulses(scene, np.sqrt(bin_mm2 * np.arange(bins)))
+    pulses = pulse_band(scene, np.sqrt(bin_mm2 * np.arange(bins)))
 
     shape = (len(_HEIGHTS_MM), scene.elements, scene.samples)
     tables = {nm: np.empty(shape, np.int16) for nm in WAVELENGTHS_NM}
@@ -132,7 +137,7 @@ def responses(scene: Scene) -> Responses:
 
     def fill(first: int) -> None:
         some = slice(first, first + _ELEMENTS_AT_ONCE)
-        place = _paths_mm(scene, points_mm, scene.element_xy_mm[some]) ** 2 / np.float32(bin_mm2)
+        place = paths_mm(scene, points_mm, scene.element_xy_mm[some]) ** 2 / np.float32(bin_mm2)
         heard = _histograms(place, layer, strengths, len(layer_z_mm), bins)
         spectra = elevation @ fft.rfft(heard, axis=0)
         by_distance = fft.irfft(spectra, bins, axis=0, overwrite_x=True).reshape(bins, -1)
@@ -155,12 +160,15 @@ def responses(scene: Scene) -> Responses:
 
 def _sources(scene: Scene) -> tuple[Floats, Floats]:
     """Points, and their strength at each wavelength."""
-    if scene.phantom != "vessels":
+    if isinstance(scene.phantom, tuple):
         points = [(target.x_mm, target.y_mm, target.z_mm) for target in scene.phantom]
         strength = [target.strength for target in scene.phantom]
         return np.array(points, np.float32), np.array([strength, strength], np.float32)
-    # A vessel is a ribbon of strands, brightest in the middle.
-    vessels = phantom.vessels(scene.phantom_seed)
+    return ribbons(breast_vessels(scene.phantom_seed, scene.lesions))
+
+
+def ribbons(vessels: phantom.Vessels) -> tuple[Floats, Floats]:
+    """Each vessel as strands of sources, brightest in the middle."""
     across_mm = phantom.STEP_MM * np.arange(-6, 7)
     width_mm = 0.6 * vessels.radius_mm
     point, strand = np.nonzero(np.abs(across_mm) < 2.6 * width_mm[:, None])
@@ -173,15 +181,18 @@ def _sources(scene: Scene) -> tuple[Floats, Floats]:
     return points_mm.astype(np.float32), np.array(strengths, np.float32)
 
 
-def _paths_mm(scene: Scene, points_mm: Floats, elements_mm: NDArray[np.complex128]) -> Floats:
+def paths_mm(
+    scene: Scene, points_mm: Floats, elements_mm: NDArray[np.complex128], strain: float = 0
+) -> Floats:
     """For each element and source, the length of water that takes as long as the straight ray."""
-    x_mm, y_mm = points_mm[:, 0] - phantom.CENTRE_MM[0], points_mm[:, 1] - phantom.CENTRE_MM[1]
-    elements_mm = elements_mm[:, None] - complex(*phantom.CENTRE_MM)
+    centre_mm = complex(*phantom.CENTRE_MM) * (1 + strain)
+    x_mm, y_mm = points_mm[:, 0] - centre_mm.real, points_mm[:, 1] - centre_mm.imag
+    elements_mm = elements_mm[:, None] - centre_mm
     dx_mm = elements_mm.real.astype(np.float32) - x_mm
     dy_mm = elements_mm.imag.astype(np.float32) - y_mm
     distance_mm = np.sqrt(dx_mm * dx_mm + dy_mm * dy_mm)
     nearest_mm = -(x_mm * dx_mm + y_mm * dy_mm) / distance_mm
-    inside_mm2 = phantom.outline_radius_mm(points_mm[:, 2]).astype(np.float32) ** 2
+    inside_mm2 = (phantom.outline_radius_mm(points_mm[:, 2]) * (1 + strain)).astype(np.float32) ** 2
     inside_mm2 -= x_mm * x_mm + y_mm * y_mm
     half_chord_mm = np.sqrt(np.maximum(nearest_mm * nearest_mm + inside_mm2, 0))
     tissue_mm = np.maximum(nearest_mm + half_chord_mm, 0) - np.maximum(
@@ -223,7 +234,9 @@ def _elevation(
     return np.ascontiguousarray(total.astype(np.complex64)[:, where])
 
 
-def _pulses(scene: Scene, distance_mm: NDArray[np.floating]) -> list[tuple[slice, slice, Floats]]:
+def pulse_band(
+    scene: Scene, distance_mm: NDArray[np.floating]
+) -> list[tuple[slice, slice, Floats]]:
     """The band of the matrix that turns strength by distance into pressure by sample."""
     time_s = scene.first_sample_s + np.arange(scene.samples) / scene.sample_rate_hz
     width_mm = scene.pulse_width_mm

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ringscan_simulators import phantom
 from ringscan_simulators.acoustics import Z_STEP_MM, Floats, Responses, Scene, n_wave, responses
-from ringscan_simulators.settings import HOME_Z_MM, BenchSettings
+from ringscan_simulators.gel import SECTION_Z_MM, gel_responses
+from ringscan_simulators.settings import HOME_Z_MM, TRAVEL_MM, BenchSettings, Gel
 
 BadElements = Mapping[str, Sequence[int]]
 """For each fault of a channel, the elements that have it."""
@@ -77,7 +78,10 @@ class Frame:
             shot = shot._replace(strain=0.0)
         gain = 10 ** ((capture.gain_db - _REFERENCE_GAIN_DB) / 20)
         loudness = gain * shot.energy_mj / _REFERENCE_ENERGY_MJ
-        heard = responses(Scene.of(settings)) if shot.energy_mj else None
+        if isinstance(settings.phantom, Gel):
+            shot = shot._replace(z_mm=SECTION_Z_MM)
+        heard, row, stretch = _tables(settings, shot) if shot.energy_mj else (None, 0.0, 0.0)
+        moved = shot._replace(strain=stretch)
         has_skin = settings.skin_counts and not settings.open_water
         skin = _skin(heard.scene, shot, capture) if heard and has_skin else None
         noise_bank, offsets = _noise_bank(), _offsets(settings.seed, settings.elements)
@@ -92,7 +96,7 @@ class Frame:
             counts = noise * np.float32(gain * settings.noise_counts)
             self._spoil(counts, first, "noisy_channels", _NOISY_FACTOR)
             if heard:
-                counts += _vessels(heard, shot, capture, part, _PEAK_COUNTS * loudness)
+                counts += _vessels(heard, row, moved, capture, part, _PEAK_COUNTS * loudness)
             if skin:
                 index, pulses = skin
                 peak = np.float32(settings.skin_counts * loudness)
@@ -135,14 +139,28 @@ def render_frame(
     return Frame(settings, shot, noise_seed, bad_elements or {}).counts(capture)
 
 
-def _vessels(heard: Responses, shot: Shot, capture: Capture, part: slice, peak: float) -> Floats:
+def _tables(settings: BenchSettings, shot: Shot) -> tuple[Responses, float, float]:
+    """The phantom's tables, the shot's place among their rows, and the strain that they lack."""
+    if isinstance(settings.phantom, Gel):
+        peak = settings.breathing_strain
+        if abs(shot.strain) > peak:
+            raise ValueError(f"A strain of {shot.strain:g} is past breathing_strain, {peak:g}.")
+        heard = gel_responses(Scene.of(settings), settings.phantom, peak)
+        middle = len(heard.tables[shot.wavelength_nm]) // 2
+        return heard, middle * (1 + (shot.strain and shot.strain / peak)), 0.0
+    row = min(max(shot.z_mm - HOME_Z_MM, 0), TRAVEL_MM) / Z_STEP_MM
+    return responses(Scene.of(settings)), row, shot.strain
+
+
+def _vessels(
+    heard: Responses, row: float, shot: Shot, capture: Capture, part: slice, peak: float
+) -> Floats:
     scene, table = heard.scene, heard.tables[shot.wavelength_nm]
-    height = min(max((shot.z_mm - HOME_Z_MM) / Z_STEP_MM, 0), len(table) - 1)
-    below = min(int(height), len(table) - 2)
+    below = min(int(row), len(table) - 2)
     scale = heard.scales[shot.wavelength_nm][part, None]
     signal, above = table[below : below + 2, part].astype(np.float32)
-    signal *= scale * np.float32(peak * (below + 1 - height))
-    above *= scale * np.float32(peak * (height - below))
+    signal *= scale * np.float32(peak * (below + 1 - row))
+    above *= scale * np.float32(peak * (row - below))
     signal += above
 
     # Motion is put in as the change in time of flight that it has near the ring's centre.

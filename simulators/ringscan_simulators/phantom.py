@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 CENTRE_MM = (2.0, -1.5)
 """Of the body's outline, which is a circle at every z."""
+NIPPLE_MM = (6.0, -5.0)
 STEP_MM = 0.2
 """Between neighbouring points of a vessel's centre line."""
 
 _CHEST_Z_MM, _NIPPLE_Z_MM, _CHEST_RADIUS_MM = -5.0, 50.0, 57.0
-_NIPPLE_MM = (6.0, -5.0)
 _LOWEST_Z_MM, _HIGHEST_Z_MM = 2.0, 38.0
 _UNDER_SKIN_MM = 3.0
 _THINNEST_MM = 0.13
@@ -127,7 +127,7 @@ def _advance(tip: _Tip, rng: random.Random) -> None:
 
 def _steer(tip: _Tip, rng: random.Random) -> None:
     """Thick vessels make for the nipple, and all turn away from the skin."""
-    to_x, to_y = _NIPPLE_MM[0] - tip.x_mm, _NIPPLE_MM[1] - tip.y_mm
+    to_x, to_y = NIPPLE_MM[0] - tip.x_mm, NIPPLE_MM[1] - tip.y_mm
     pull = 0.2 * max(tip.radius_mm - 0.2, 0) + 0.3 * (_room_mm(tip) < _UNDER_SKIN_MM)
     tip.aim_rad += pull * math.sin(math.atan2(to_y, to_x) - tip.aim_rad)
     tip.slope = min(max(tip.slope + rng.gauss(0, 0.03), -0.3), 0.4)

@@ -10,6 +10,8 @@ BEAM_AREA_CM2 = math.pi * (BEAM_DIAMETER_MM / 20) ** 2
 PICKOFF_FACTOR = 1000.0
 HOME_Z_MM = -5.0
 TRAVEL_MM = 50.0
+_MOST_GEL_STRAIN = 0.02
+"""The gel's tables grow with the strain, to about 250 MB here."""
 
 
 class _Frozen(BaseModel):
@@ -30,6 +32,40 @@ BEADS = (
     PointTarget(x_mm=-40, y_mm=-40, z_mm=40),
 )
 """A calibration phantom. At each of their heights the ring hears little of the other two."""
+
+
+class Lesion(_Frozen):
+    """An ellipsoid full of small vessels. Its long axis lies in the ring's plane."""
+
+    x_mm: float = Field(ge=-55, le=55)
+    y_mm: float = Field(ge=-55, le=55)
+    z_mm: float = Field(ge=0, le=40)
+    long_axis_mm: float = Field(ge=2, le=50)
+    short_axis_mm: float = Field(ge=2, le=50)
+    """Across the long axis, and along z."""
+    angle_deg: float = 0
+    """Of the long axis, from +x towards +y."""
+    vessel_mm_per_mm2: float = Field(0.8, gt=0, le=3)
+    """The length of its vessels, over its area seen along z."""
+    bend_per_mm: float = Field(0.5, ge=0, le=3)
+    """The RMS curvature of its vessels."""
+
+    @model_validator(mode="after")
+    def _long_axis_is_longest(self) -> Self:
+        if self.short_axis_mm > self.long_axis_mm:
+            raise ValueError("short_axis_mm must not be more than long_axis_mm")
+        return self
+
+
+class Gel(_Frozen):
+    """The elastography phantom. The place and the diameter are those of its stiff rod."""
+
+    x_mm: float = Field(20, ge=-40, le=40)
+    y_mm: float = Field(14, ge=-40, le=40)
+    diameter_mm: float = Field(20, ge=2, le=50)
+    strain_ratio: float = Field(0.5, ge=0, le=2)
+    """The rod's strain over that of the gel around it."""
+    specks_per_mm2: float = Field(1, ge=0, le=5)
 
 
 class HiddenErrors(_Frozen):
@@ -71,8 +107,9 @@ class BenchSettings(_Frozen):
     stamp_blocks: bool = False
     """Write the trigger's index and the element's number into each channel's first samples."""
 
-    phantom: Literal["vessels"] | PointTargets = "vessels"
+    phantom: Literal["vessels"] | PointTargets | Gel = "vessels"
     phantom_seed: int = Field(0, ge=0)
+    lesions: tuple[Lesion, ...] = Field((), max_length=8)
     open_water: bool = False
     """The phantom has no body around it: no skin, no tissue and no breathing."""
     skin_counts: float = Field(250, ge=0)
@@ -145,6 +182,14 @@ class BenchSettings(_Frozen):
     def _each_element_has_a_channel(self) -> Self:
         if self.hidden.elements and sorted(self.hidden.elements) != list(range(self.elements)):
             raise ValueError(f"hidden.elements must hold each of 0 to {self.elements - 1} once")
+        return self
+
+    @model_validator(mode="after")
+    def _phantom_can_be_made(self) -> Self:
+        if self.lesions and self.phantom != "vessels":
+            raise ValueError('lesions need the phantom "vessels"')
+        if isinstance(self.phantom, Gel) and self.breathing_strain > _MOST_GEL_STRAIN:
+            raise ValueError(f"the gel takes a breathing_strain of {_MOST_GEL_STRAIN} at most")
         return self
 
     @property

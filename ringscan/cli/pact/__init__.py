@@ -6,6 +6,8 @@ import typer
 
 _SUBCOMMANDS: dict[str, str] = {
     # The subcommand's name, and its module here.
+    "elastography": "elastography",
+    "simulate-cohort": "simulate_cohort",
 }
 
 command = typer.Typer(

@@ -1,0 +1,1 @@
+"""Elastography: how much each part of a cross-section deforms with breathing."""

@@ -1,0 +1,146 @@
+"""An elastography's results: one document, and the files that show it."""
+
+import io
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ringscan_analysis.common.figures import new_figure, save_figure, show_image
+from ringscan_analysis.common.report import Report
+from ringscan_analysis.common.tables import write_table
+from ringscan_analysis.pact.elastography.deformation import DRAWS, LEAST_MATCH, Deformation
+from ringscan_analysis.pact.elastography.picture import deformation_png
+from ringscan_analysis.pact.elastography.strain import (
+    STIFF_SHARE,
+    centroid,
+    find_stiff_region,
+    quadrant_masks,
+    strain_feature,
+)
+from ringscan_analysis.pact.projection import Mask, Point
+from ringscan_storage.files import replace_file
+
+FILES = (
+    *("result.json", "strain.csv", "deformation.npy"),
+    *("deformation.png", "tracking.png", "report.html"),
+)
+_STEADY_SHARE = 0.7
+_WELL_FOLLOWED = 0.7
+
+
+def summarise(deformation: Deformation, nipple_px: Point | None = None) -> dict[str, Any]:
+    """There are quadrants only if the side is known. What was not measured is None."""
+    timelapse, breathing = deformation.timelapse, deformation.breathing
+    nipple = deformation.from_frame(nipple_px) if nipple_px else centroid(deformation.breast)
+    quadrants = quadrant_masks(deformation, nipple) if timelapse.side or nipple_px else {}
+    stiff = find_stiff_region(deformation)
+    return {
+        "name": timelapse.name,
+        "subject": timelapse.subject,
+        "side": timelapse.side,
+        "simulated": timelapse.simulated,
+        "frames": len(timelapse.frames),
+        "breathing_hz": breathing.frequency_hz,
+        "breathing_share": breathing.share,
+        "followed_share": deformation.followed_share,
+        **_measures(deformation, deformation.breast),
+        "nipple_mm": deformation.position_mm(nipple),
+        "quadrants": {name: _measures(deformation, mask) for name, mask in quadrants.items()},
+        "stiff_region": stiff
+        and {
+            "centre_mm": deformation.position_mm(stiff.centre),
+            "diameter_mm": stiff.diameter_mm,
+            "strain_ratio": stiff.strain_ratio,
+        },
+        "map": {"step_mm": deformation.step_mm, "top_left_mm": deformation.position_mm((0, 0))},
+        "notes": _notes(deformation),
+    }
+
+
+def write_results(out: Path, deformation: Deformation, summary: dict[str, Any]) -> None:
+    """Writes `FILES`."""
+    result, table, array, picture, tracking, page = (out / name for name in FILES)
+    out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    simulated, buffer = deformation.timelapse.simulated, io.BytesIO()
+    whole = {key: summary[key] for key in ("strain", "median_area_change", "measured_mm2")}
+    rows = [{"region": name, **row} for name, row in {"all": whole, **summary["quadrants"]}.items()]
+    about = {key: summary[key] for key in ("name", "subject", "side", "simulated")}
+    write_table(table, [about | row for row in rows])
+    np.save(buffer, deformation.amplitude)
+    replace_file(array, buffer.getvalue())
+    png = deformation_png(deformation, find_stiff_region(deformation))
+    replace_file(picture, png)
+
+    report = Report(f"Elastography of {summary['name']}", simulated=simulated)
+    for note in summary["notes"]:
+        report.warning(note)
+    report.facts(
+        {
+            "Subject": summary["subject"],
+            "Side": summary["side"],
+            "Frames": summary["frames"],
+            "Breathing": f"{summary['breathing_hz']:.3f} Hz",
+            "Tissue followed": f"{summary['followed_share']:.0%}",
+        }
+    )
+    report.section("Deformation")
+    report.figure(png, f"Each triangle's change in area, averaged over {DRAWS} random grids.")
+    report.text(describe_stiffness(summary))
+    report.table(rows, "The strain feature is the map's mean distance from the breast's median.")
+    report.section("Registration")
+    report.figure(
+        save_figure(_tracking_figure(deformation), tracking, simulated=simulated),
+        f"Tissue counts as followed where it matches the first frame by {LEAST_MATCH} or more.",
+    )
+    report.write(page)
+    replace_file(result, json.dumps(summary, indent=2, allow_nan=False).encode())
+
+
+def describe_stiffness(summary: dict[str, Any]) -> str:
+    stiff = summary["stiff_region"]
+    if not stiff:
+        return f"No region strains less than {STIFF_SHARE} of the median."
+    x_mm, y_mm = stiff["centre_mm"]
+    return (
+        f"A region {stiff['diameter_mm']:.0f} mm across, at x = {x_mm:.0f}, y = {y_mm:.0f} mm, "
+        f"strains {stiff['strain_ratio']:.2f} as much as the rest."
+    )
+
+
+def _measures(deformation: Deformation, within: Mask) -> dict[str, float | None]:
+    values = deformation.amplitude[within & np.isfinite(deformation.amplitude)]
+    strain = strain_feature(deformation, within)
+    return {
+        "strain": None if math.isnan(strain) else strain,
+        "median_area_change": float(np.median(values)) if values.size else None,
+        "measured_mm2": round(values.size * deformation.step_mm**2, 1),
+    }
+
+
+def _notes(deformation: Deformation) -> list[str]:
+    notes, share = list(deformation.timelapse.notes), deformation.breathing.share
+    if share < _STEADY_SHARE:
+        notes.append(
+            f"One frequency explains only {share:.0%} of the motion, so the amplitudes are too "
+            "low, and their ratios less certain."
+        )
+    if deformation.followed_share < _WELL_FOLLOWED:
+        notes.append(f"Only {deformation.followed_share:.0%} of the tissue could be followed.")
+    return notes
+
+
+def _tracking_figure(deformation: Deformation) -> Figure:
+    breathing = deformation.breathing
+    figure, (trace, spectrum, match) = new_figure(1, 3, panel_in=(3.8, 3.2))
+    trace.plot(breathing.times_s, breathing.trace_mm)
+    trace.set(xlabel="Time (s)", ylabel="Main motion (mm)")
+    spectrum.plot(breathing.band_hz, breathing.spectrum)
+    spectrum.axvline(breathing.frequency_hz, color="grey", linestyle=":")
+    spectrum.set(xlabel="Frequency (Hz)", ylabel="Share of the motion explained", ylim=(0, 1.02))
+    inside = np.where(deformation.breast, deformation.match, np.nan)
+    show_image(match, inside, pixel_mm=deformation.step_mm, limits=(0, 1), bar="Match")
+    return figure

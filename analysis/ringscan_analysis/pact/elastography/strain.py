@@ -1,0 +1,83 @@
+"""The numbers that a deformation map gives."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from ringscan_analysis.errors import AnalysisError
+from ringscan_analysis.pact.elastography.deformation import Deformation, measure_deformation
+from ringscan_analysis.pact.elastography.timelapse import load_timelapse
+from ringscan_analysis.pact.projection import Mask, Point
+from ringscan_analysis.pact.quadrants import split_quadrants
+
+STIFF_SHARE = 0.75
+"""Of the median amplitude. Tissue that deforms less counts as stiff."""
+SMALLEST_STIFF_MM2 = 30
+
+
+@dataclass(frozen=True, eq=False)
+class StiffRegion:
+    mask: Mask
+    centre: Point
+    """In lattice steps."""
+    diameter_mm: float
+    """Of a circle of its area."""
+    strain_ratio: float
+    """Its median amplitude over that of all other tissue."""
+
+
+def quadrant_strains(
+    timelapse_folder: Path, side: str | None, nipple_mm: Point | None = None
+) -> dict[str, float]:
+    """The strain feature of each quadrant, from a time-lapse's reconstruction.
+
+    `nipple_mm` is as `Projection.position_mm` gives it, and defaults to the section's centroid.
+    A quadrant in which no tissue was followed has NaN.
+    """
+    deformation = measure_deformation(load_timelapse(timelapse_folder, side=side))
+    nipple = deformation.from_mm(nipple_mm) if nipple_mm else centroid(deformation.breast)
+    return {
+        name: strain_feature(deformation, mask)
+        for name, mask in quadrant_masks(deformation, nipple).items()
+    }
+
+
+def strain_feature(deformation: Deformation, within: Mask) -> float:
+    """The mean distance of the map from the whole breast's median."""
+    values = deformation.amplitude[within & np.isfinite(deformation.amplitude)]
+    median = np.nanmedian(deformation.amplitude)
+    return float(np.abs(values - median).mean()) if values.size else math.nan
+
+
+def quadrant_masks(deformation: Deformation, nipple: Point) -> dict[str, Mask]:
+    """`nipple` is in lattice steps."""
+    timelapse, (rows, columns) = deformation.timelapse, deformation.breast.shape
+    if timelapse.side is None:
+        raise AnalysisError(
+            f"{timelapse.name} does not say which breast it shows. Give --side left or right."
+        )
+    if not (0 < nipple[0] < columns - 1 and 0 < nipple[1] < rows - 1):
+        raise AnalysisError(f"The nipple lies outside the breast in {timelapse.name}.")
+    return split_quadrants(deformation.breast, nipple, timelapse.side)
+
+
+def centroid(mask: Mask) -> Point:
+    y, x = np.argwhere(mask).mean(axis=0).tolist()
+    return x, y
+
+
+def find_stiff_region(deformation: Deformation) -> StiffRegion | None:
+    """The connected region that falls furthest short of the median, summed over its area."""
+    amplitude, area_mm2 = deformation.amplitude, deformation.step_mm**2
+    median = np.nanmedian(amplitude)
+    regions, count = ndimage.label(ndimage.binary_opening(amplitude < STIFF_SHARE * median))
+    shortfall = np.bincount(regions.ravel(), np.nan_to_num(median - amplitude).ravel())
+    shortfall[np.bincount(regions.ravel()) * area_mm2 < SMALLEST_STIFF_MM2] = shortfall[0] = 0
+    if not count or not shortfall.any():
+        return None
+    mask = regions == shortfall.argmax()
+    ratio = float(np.median(amplitude[mask]) / np.nanmedian(amplitude[~mask]))
+    return StiffRegion(mask, centroid(mask), 2 * math.sqrt(mask.sum() * area_mm2 / math.pi), ratio)

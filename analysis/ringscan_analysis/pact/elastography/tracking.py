@@ -1,0 +1,99 @@
+"""Demons registration of each frame to the first.
+
+Each frame is first moved back by the field of the one before, so a few iterations on a lattice
+coarser than the pixels find the remainder. It is moved back from its own pixels: interpolating a
+coarse frame would pull the field towards whole steps.
+"""
+
+import numpy as np
+import SimpleITK as sitk  # noqa: N813
+from scipy import ndimage
+
+from ringscan_analysis.errors import AnalysisError
+from ringscan_analysis.pact.elastography.timelapse import Timelapse
+from ringscan_analysis.pact.projection import Floats, Mask
+from ringscan_imaging.geometry import Doubles
+
+_LATTICE_MM = 0.45
+_DETAIL_MM = 0.3
+"""Frames are blurred by this s.d., which sets how far the tissue may move between two of them."""
+_SHADING_MM = 2.0
+_REMAINDER_SMOOTHING_MM = 1.0
+_FIELD_SMOOTHING_MM = 0.7
+_ITERATIONS = 4
+_ROUNDS_PER_S, _MOST_ROUNDS = 20, 6
+_MATCH_WINDOW_MM = 2.0
+_SKIN_MM = 3.0
+"""The water beside the skin holds the field back for about this far."""
+
+
+class Tracker:
+    """Gives the frames' fields, which must be asked for in order."""
+
+    def __init__(self, timelapse: Timelapse) -> None:
+        self._timelapse, self._pixel_mm = timelapse, timelapse.pixel_mm
+        self._stride = stride = max(round(_LATTICE_MM / self._pixel_mm), 1)
+        self.step_mm = stride * self._pixel_mm
+        breast = np.ones(timelapse.shape, bool) if timelapse.breast is None else timelapse.breast
+        if not breast[::stride, ::stride].any():
+            raise AnalysisError(f"No pixel of {timelapse.name} lies inside the breast.")
+        self._box = ndimage.find_objects(breast.astype(np.uint8))[0]
+        self.corner_px = self._box[1].start, self._box[0].start
+        """x and y of the lattice's first point, in the frames' pixels."""
+        self.breast: Mask = breast[self._box][::stride, ::stride]
+        depth = ndimage.distance_transform_edt(np.pad(self.breast, 1))[1:-1, 1:-1]
+        self.interior: Mask = depth * self.step_mm > _SKIN_MM
+
+        self._reference = self._prepared(0)[::stride, ::stride]
+        self._fixed = _image(self._reference, self.step_mm)
+        self._moving = self._fixed
+        self._field_mm: Doubles = np.zeros((*self._reference.shape, 2))
+        self._demons = sitk.DemonsRegistrationFilter()
+        self._demons.SetStandardDeviations(_REMAINDER_SMOOTHING_MM / self.step_mm)
+        self._demons.SetNumberOfIterations(_ITERATIONS)
+        self._demons.SetMaximumRMSError(0)
+
+    def register(self, n: int) -> Doubles:
+        """`[row, column, (x, y)]` in mm: where each lattice point of frame 0 has gone."""
+        gap_s = self._timelapse.times_s[n] - self._timelapse.times_s[n - 1]
+        self._moving = _image(self._prepared(n), self._pixel_mm)
+        for _ in range(min(max(round(_ROUNDS_PER_S * gap_s), 1), _MOST_ROUNDS)):
+            remainder = self._demons.Execute(self._fixed, self._moved_back())
+            self._field_mm = ndimage.gaussian_filter(
+                self._field_mm + sitk.GetArrayViewFromImage(remainder),
+                _FIELD_SMOOTHING_MM / self.step_mm,
+                mode="nearest",
+                axes=(0, 1),
+            )
+        return self._field_mm
+
+    def match(self) -> Floats:
+        """The local correlation of the frame last registered, moved back, with frame 0."""
+        back = sitk.GetArrayFromImage(self._moved_back())
+        shared, first, second = ndimage.gaussian_filter(
+            np.stack([back * self._reference, back**2, self._reference**2]),
+            _MATCH_WINDOW_MM / self.step_mm,
+            axes=(1, 2),
+        )
+        return np.asarray(shared / np.maximum(np.sqrt(first * second), 1e-6))
+
+    def _moved_back(self) -> "sitk.Image":
+        transform = sitk.DisplacementFieldTransform(_image(self._field_mm, self.step_mm))
+        return sitk.Resample(self._moving, self._fixed, transform)
+
+    def _prepared(self, n: int) -> Floats:
+        """Demons takes any change of brightness for motion, so shading and gain are taken out."""
+        frame = self._timelapse.read(int(self._timelapse.frames[n]))[self._box]
+        detail = ndimage.gaussian_filter(frame, max(_DETAIL_MM / self._pixel_mm, 0.8), truncate=3)
+        detail -= ndimage.uniform_filter(detail, 2 * round(_SHADING_MM / self._pixel_mm) + 1)
+        contrast = detail[:: self._stride, :: self._stride][self.breast].std(dtype=float)
+        if not contrast > 1e-6 * np.abs(frame).max():
+            at_s = self._timelapse.times_s[n]
+            raise AnalysisError(f"The frame of {self._timelapse.name} at {at_s:.2f} s is blank.")
+        return np.asarray(detail / np.float32(contrast))
+
+
+def _image(values: Floats | Doubles, spacing_mm: float) -> "sitk.Image":
+    image = sitk.GetImageFromArray(values, isVector=values.ndim == 3)
+    image.SetSpacing((spacing_mm, spacing_mm))
+    return image
