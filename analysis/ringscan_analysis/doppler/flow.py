@@ -85,6 +85,8 @@ def measure_flow(mass: Mass, display: Display) -> Flow | None:
         )
     pixels = mass.colour & mass.mask
     area_percent = float(100 * pixels.sum() / mass.mask.sum())
+    if pixels.any() and mass.image.path.suffix.lower() in (".jpg", ".jpeg"):
+        mass.notes.append("JPEG smears colour, so the flow area reads high and its speed low.")
     found = _scale(mass, display)
     if isinstance(found, str):
         mass.notes.append(f"No velocity: {found}")

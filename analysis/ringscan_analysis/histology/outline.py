@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, signal
+from scipy import ndimage
 from scipy.spatial import ConvexHull
 from skimage.transform import hough_line, hough_line_peaks
 
@@ -86,9 +86,13 @@ def protuberances(shape: Shape) -> NDArray[np.float64]:
     ahead = np.roll(points, -_POINTS_PER_CHORD) - points
     turn = np.angle(ahead * np.roll(ahead, _POINTS_PER_CHORD).conj())
     turn *= np.sign(turn.sum())  # Convex is positive, whichever way the outline runs.
-    # Three laps, so that a peak at the seam is found once.
-    peaks, _ = signal.find_peaks(np.tile(turn, 3), _LEAST_TURN_RAD, distance=_POINTS_PER_CHORD)
-    tips = points[peaks[peaks // count == 1] - count]
+    # From the least turn, so that no bulge lies across the seam.
+    points, turn = (np.roll(values, -int(turn.argmin())) for values in (points, turn))
+    # A bulge lasts until the turn has halved, or the pixels' steps would split it.
+    bulges = ndimage.find_objects(ndimage.label(turn > _LEAST_TURN_RAD / 2)[0])
+    tips = np.array(
+        [points[b][turn[b].argmax()] for b in bulges if turn[b].max() > _LEAST_TURN_RAD]
+    )
     return np.column_stack([tips.imag, tips.real])
 
 
