@@ -39,17 +39,21 @@ def lesion_vessels(lesion: Lesion, seed: str) -> Vessels:
         unit = math.sqrt(rng.random()) * _towards(rng.uniform(0, math.tau))
         return complex(unit.real * half_long_mm, unit.imag * half_short_mm)
 
+    def in_a_gap() -> complex:
+        taken_mm, roots_mm = np.array(points_mm[::3]), [anywhere() for _ in range(_ROOTS_TRIED)]
+        return max(roots_mm, key=lambda root_mm: np.abs(taken_mm - root_mm).min())
+
     # In the lesion's own frame, whose real axis is the long one.
     points_mm: list[complex] = []
     rows: list[tuple[float, float, float]] = []
+    # So that the vessels show the true extent, two enter at the ends, and the rest start in gaps.
+    ends = [(half_long_mm, math.pi), (-half_long_mm, 0.0)]
+    longest = math.ceil(count / 3)
     while len(rows) < count:
-        # Each starts in the widest gap found, so that the vessels show the lesion's true extent.
-        taken_mm = np.array(points_mm[::3] or [0j])
-        roots_mm = [anywhere() for _ in range(_ROOTS_TRIED)]
-        point_mm = max(roots_mm, key=lambda root_mm: np.abs(taken_mm - root_mm).min())
+        point_mm, heading_rad = ends.pop() if ends else (in_a_gap(), rng.uniform(0, math.tau))
         dz_mm = rng.uniform(-1, 1) * half_short_mm * math.sqrt(1 - reach(point_mm) ** 2)
-        heading_rad, bend_per_mm, radius_mm = rng.uniform(0, math.tau), 0.0, rng.uniform(*_RADII_MM)
-        for _ in range(min(round(rng.uniform(*_LENGTHS_MM) / STEP_MM), count - len(rows))):
+        bend_per_mm, radius_mm = 0.0, rng.uniform(*_RADII_MM)
+        for _ in range(min(round(rng.uniform(*_LENGTHS_MM) / STEP_MM), longest, count - len(rows))):
             points_mm.append(point_mm)
             rows.append((dz_mm, heading_rad, radius_mm))
             bend_per_mm = 0.8 * bend_per_mm + 0.6 * rng.gauss(0, lesion.bend_per_mm)

@@ -1,11 +1,12 @@
 """Demons registration of each frame to the first.
 
 Each frame is first moved back by the field of the one before, so a few iterations on a lattice
-coarser than the pixels find the remainder. It is moved back from its own pixels: interpolating a
-coarse frame would pull the field towards whole steps.
+find the remainder. It is moved back from pixels finer than the lattice: interpolating at the
+lattice's own step would pull the field towards whole steps, which shows as rings of strain.
 """
 
 import numpy as np
+import PIL.Image
 import SimpleITK as sitk  # noqa: N813
 from scipy import ndimage
 
@@ -14,16 +15,17 @@ from ringscan_analysis.pact.elastography.timelapse import Timelapse
 from ringscan_analysis.pact.projection import Floats, Mask
 from ringscan_imaging.geometry import Doubles
 
-_LATTICE_MM = 0.45
+_LATTICE_MM = 0.3
 _DETAIL_MM = 0.3
 """Frames are blurred by this s.d., which sets how far the tissue may move between two of them."""
 _SHADING_MM = 2.0
 _REMAINDER_SMOOTHING_MM = 1.0
-_FIELD_SMOOTHING_MM = 0.7
-_ITERATIONS = 4
+_FIELD_SMOOTHING_MM = 2.0
+"""This sets the resolution. Strain is a derivative, so its noise grows fast below it."""
+_ITERATIONS = 3
 _ROUNDS_PER_S, _MOST_ROUNDS = 20, 6
 _MATCH_WINDOW_MM = 2.0
-_SKIN_MM = 3.0
+_SKIN_MM = 4.0
 """The water beside the skin holds the field back for about this far."""
 
 
@@ -32,7 +34,7 @@ class Tracker:
 
     def __init__(self, timelapse: Timelapse) -> None:
         self._timelapse, self._pixel_mm = timelapse, timelapse.pixel_mm
-        self._stride = stride = max(round(_LATTICE_MM / self._pixel_mm), 1)
+        self._stride = stride = max(int(_LATTICE_MM / self._pixel_mm + 1e-6), 1)
         self.step_mm = stride * self._pixel_mm
         breast = np.ones(timelapse.shape, bool) if timelapse.breast is None else timelapse.breast
         if not breast[::stride, ::stride].any():
@@ -56,7 +58,8 @@ class Tracker:
     def register(self, n: int) -> Doubles:
         """`[row, column, (x, y)]` in mm: where each lattice point of frame 0 has gone."""
         gap_s = self._timelapse.times_s[n] - self._timelapse.times_s[n - 1]
-        self._moving = _image(self._prepared(n), self._pixel_mm)
+        as_it_is = self._stride > 1
+        self._moving = (_image if as_it_is else _doubled)(self._prepared(n), self._pixel_mm)
         for _ in range(min(max(round(_ROUNDS_PER_S * gap_s), 1), _MOST_ROUNDS)):
             remainder = self._demons.Execute(self._fixed, self._moved_back())
             self._field_mm = ndimage.gaussian_filter(
@@ -84,7 +87,7 @@ class Tracker:
     def _prepared(self, n: int) -> Floats:
         """Demons takes any change of brightness for motion, so shading and gain are taken out."""
         frame = self._timelapse.read(int(self._timelapse.frames[n]))[self._box]
-        detail = ndimage.gaussian_filter(frame, max(_DETAIL_MM / self._pixel_mm, 0.8), truncate=3)
+        detail = ndimage.gaussian_filter(frame, max(_DETAIL_MM / self._pixel_mm, 1), truncate=3)
         detail -= ndimage.uniform_filter(detail, 2 * round(_SHADING_MM / self._pixel_mm) + 1)
         contrast = detail[:: self._stride, :: self._stride][self.breast].std(dtype=float)
         if not contrast > 1e-6 * np.abs(frame).max():
@@ -96,4 +99,12 @@ class Tracker:
 def _image(values: Floats | Doubles, spacing_mm: float) -> "sitk.Image":
     image = sitk.GetImageFromArray(values, isVector=values.ndim == 3)
     image.SetSpacing((spacing_mm, spacing_mm))
+    return image
+
+
+def _doubled(values: Floats, spacing_mm: float) -> "sitk.Image":
+    size = 2 * values.shape[1], 2 * values.shape[0]
+    finer = PIL.Image.fromarray(values).resize(size, PIL.Image.Resampling.LANCZOS)
+    image = _image(np.asarray(finer), spacing_mm / 2)
+    image.SetOrigin((-spacing_mm / 4, -spacing_mm / 4))
     return image
