@@ -28,6 +28,7 @@ _HEADER = (
     "PixelIntensityRelationship",
     "PixelIntensityRelationshipSign",
     "ViewPosition",
+    "ViewCodeSequence",
     "PatientOrientation",
     "ImageLaterality",
     "Laterality",
@@ -46,7 +47,7 @@ class Image:
     """The value of white: 255 for 8 bits, 4095 for 12. The maximum, where no depth applies."""
     pixel_mm: float | None = None
     header: Mapping[str, str] = field(default_factory=dict)
-    """DICOM attributes that describe the image, by keyword. None identifies a person."""
+    """DICOM attributes that describe the image, by keyword. A sequence gives its code."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -157,11 +158,13 @@ def _read_dicom(path: Path) -> Image:
         pixels, white = apply_modality_lut(pixels, dataset), float(ends.max())
         if dataset.PhotometricInterpretation == "MONOCHROME1":
             pixels = np.float32(ends.sum()) - pixels.astype(np.float32)
-    header = {key: _text(dataset[key]) for key in _HEADER if dataset.get(key) not in (None, "")}
+    header = {key: _text(dataset[key]) for key in _HEADER if dataset.get(key)}
     return Image(path, pixels, white, _dicom_pixel_mm(path, dataset), header)
 
 
 def _text(element: pydicom.DataElement) -> str:
+    if element.VR == "SQ":
+        return str(element.value[0].get("CodeValue", ""))
     return "\\".join(map(str, element.value)) if element.VM > 1 else str(element.value)
 
 

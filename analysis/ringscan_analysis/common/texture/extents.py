@@ -8,6 +8,22 @@ from skimage.measure import label
 
 from ringscan_analysis.common.texture.levels import DIRECTIONS, Levels
 
+FEATURES = (
+    "small_emphasis",
+    "large_emphasis",
+    "level_non_uniformity",
+    "size_non_uniformity",
+    "percentage",
+    "low_level_emphasis",
+    "high_level_emphasis",
+    "small_low_level_emphasis",
+    "small_high_level_emphasis",
+    "large_low_level_emphasis",
+    "large_high_level_emphasis",
+    "level_spread",
+    "size_spread",
+)
+
 
 @dataclass(frozen=True)
 class Extents:
@@ -48,7 +64,7 @@ def zones(levels: Levels) -> Extents:
 
 
 def extent_features(extents: Extents, level_count: int) -> dict[str, float]:
-    """The 13 features, in which `small` and `large` stand for short and long where these are runs.
+    """The `FEATURES`, in which `small` and `large` stand for short and long where these are runs.
 
     `level_spread` and `size_spread` are the mammography paper's GLV and RLV: the s.d. over all
     cells of the normalised matrix, weighted by level or size. They are not IBSI's variances.
