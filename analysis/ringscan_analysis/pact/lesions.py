@@ -1,0 +1,149 @@
+"""Finds a breast's most vascular mass, and measures it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ringscan_analysis.common.shape import Shape, largest_part
+from ringscan_analysis.errors import AnalysisError
+from ringscan_analysis.pact.localisation import otsu_level, rough_mask
+from ringscan_analysis.pact.maps import EQUAL_WEIGHTS, Maps, Weights, compute_maps
+from ringscan_analysis.pact.projection import Floats, Mask, Point, Projection
+from ringscan_imaging.progress import Progress, no_progress
+
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom, in pixels. The last two lie one past the box."""
+Segmenter = Callable[[Floats, Box], Mask]
+"""Takes an image from 0 to 1 and a box, as `sam.load_sam` gives it."""
+
+_NIPPLE_RADIUS_MM = 6
+_BOX_MARGIN_MM = 10
+"""K-means needs some ordinary tissue to set a lesion against."""
+
+
+@dataclass(frozen=True)
+class Size:
+    long_axis_mm: float
+    """Of the ellipse with the mask's second moments."""
+    short_axis_mm: float
+    feret_mm: float
+    """The greatest distance across the mask."""
+    area_mm2: float
+    centroid_px: Point
+
+
+@dataclass(frozen=True, eq=False)
+class Lesion:
+    """A candidate. A healthy breast has a most vascular part too."""
+
+    combined: Floats
+    enhanced: Floats
+    """From 0 to 1."""
+    rough: Mask | None
+    box_px: Box | None
+    mask: Mask | None
+    """The segmenter's, or without one the rough mask. None if nothing was found."""
+    size: Size | None
+    notes: tuple[str, ...]
+
+    @property
+    def long_axis_mm(self) -> float:
+        """NaN if nothing was found."""
+        return self.size.long_axis_mm if self.size else np.nan
+
+
+def find_lesion(
+    projection: Projection,
+    maps: Maps | None = None,
+    *,
+    box_px: Box | None = None,
+    segmenter: Segmenter | None = None,
+    weights: Weights = EQUAL_WEIGHTS,
+    threshold: float | None = None,
+    progress: Progress = no_progress,
+) -> Lesion:
+    """`maps` saves computing them again. A `box_px` replaces the rough box.
+
+    `threshold` is the share of the enhanced image's maximum below which it is set to 0. The
+    default is Otsu's. With no `segmenter`, PyTorch is not needed.
+    """
+    if box_px is not None:
+        check_box(box_px, projection)
+    if threshold is not None and not 0 <= threshold < 1:
+        raise AnalysisError(f"The threshold is {threshold:g}. It must be from 0 to below 1.")
+    maps = maps or compute_maps(projection, progress)
+    combined, notes = maps.combined(weights), []
+    within = projection.inside
+    if box_px is not None:
+        within = within & _box_mask(box_px, within, round(_BOX_MARGIN_MM / maps.pixel_mm))
+
+    def search(region: Mask) -> tuple[Floats, Mask | None]:
+        enhanced = enhance(maps.scaled * combined, region, threshold)
+        boxed = None if box_px is None else _box_mask(box_px, region)
+        return enhanced, rough_mask(enhanced, region, maps.pixel_mm, boxed)
+
+    progress(0, "Locating the lesion")
+    enhanced, rough = search(within)
+    if box_px is None and rough is not None and _is_nipple(rough, projection):
+        notes.append(
+            "The strongest mass lay at the nipple, and was passed over. To measure it, give its box."
+        )
+        enhanced, rough = search(within & ~rough & ~_around_nipple(projection))
+    if box_px is None and rough is not None:
+        top, left, bottom, right = Shape(rough).box
+        box_px = left, top, right, bottom
+
+    mask = rough
+    if segmenter is not None and box_px is not None:
+        progress(0.5, "Segmenting")
+        mask = segmenter(enhanced, box_px)
+        mask = largest_part(mask) if mask.any() else None
+    size = None if mask is None else measure_mask(mask, maps.pixel_mm)
+    return Lesion(combined, enhanced, rough, box_px, mask, size, tuple(notes))
+
+
+def enhance(weighted: Floats, region: Mask, threshold: float | None) -> Floats:
+    """Scaled to a maximum of 1 in the region, and 0 outside it and below the threshold."""
+    weighted = weighted * region
+    shares = weighted / (weighted.max() or np.float32(1))
+    return np.asarray(shares * (shares > (otsu_level(shares) if threshold is None else threshold)))
+
+
+def measure_mask(mask: Mask, pixel_mm: float) -> Size:
+    shape = Shape(mask)
+    return Size(
+        shape.major_axis_px * pixel_mm,
+        shape.minor_axis_px * pixel_mm,
+        shape.feret_diameter_px * pixel_mm,
+        shape.area_px * pixel_mm**2,
+        shape.centroid[::-1],
+    )
+
+
+def check_box(box_px: Box, projection: Projection) -> None:
+    (left, top, right, bottom), (rows, columns) = box_px, projection.pixels.shape
+    if not (0 <= left < right <= columns and 0 <= top < bottom <= rows):
+        raise AnalysisError(
+            f"The box {left} {top} {right} {bottom} is not left, top, right and bottom within "
+            f"{projection.name}, which is {columns} x {rows} pixels."
+        )
+
+
+def _box_mask(box_px: Box, like: Mask, margin_px: int = 0) -> Mask:
+    left, top, right, bottom = (round(edge) for edge in box_px)
+    mask = np.zeros_like(like)
+    rows = slice(max(top - margin_px, 0), bottom + margin_px)
+    mask[rows, max(left - margin_px, 0) : right + margin_px] = True
+    return mask
+
+
+def _around_nipple(projection: Projection) -> Mask:
+    if projection.nipple_px is None:
+        return np.zeros(projection.pixels.shape, bool)
+    (x, y), (rows, columns) = projection.nipple_px, np.indices(projection.pixels.shape, sparse=True)
+    return np.asarray(np.hypot(columns - x, rows - y) * projection.pixel_mm <= _NIPPLE_RADIUS_MM)
+
+
+def _is_nipple(mask: Mask, projection: Projection) -> bool:
+    return bool(_around_nipple(projection)[mask].mean() > 0.5)

@@ -1,0 +1,119 @@
+"""The feature maps of a whole breast. Quadrants are cut from them afterwards."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from ringscan_analysis.errors import AnalysisError
+from ringscan_analysis.pact.directionality import directionality
+from ringscan_analysis.pact.entropy import local_entropy, quantise
+from ringscan_analysis.pact.projection import Floats, Mask, Projection, Side
+from ringscan_analysis.pact.skeleton import count_segments, trace_skeleton, vessel_mask
+from ringscan_imaging.progress import Progress, Step, no_progress
+
+Array = TypeVar("Array", bound=NDArray[Any])
+Weights = tuple[float, float, float]
+"""Of density, entropy and anisotropy."""
+
+DENSITY_WINDOW_MM = 4
+ENTROPY_WINDOW_MM = 2
+EQUAL_WEIGHTS = (1.0, 1.0, 1.0)
+
+_BETA = 5
+_DENSITY_SMOOTHING_MM = 0.75
+_CORNER_SHARE = 1 / 12
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """Each lies on its projection's own pixels."""
+
+    pixel_mm: float
+    background: float
+    """In the projection's units. Vessels, entropy and directionality see only what is brighter."""
+    scaled: Floats
+    """The projection over its maximum in the breast, and 0 outside it."""
+    vessels: Mask
+    skeleton: Mask
+    branch_points: Mask
+    end_points: Mask
+    density: Floats
+    """Vessel segments per mm²."""
+    entropy: Floats
+    directionality: Floats
+
+    @property
+    def anisotropy(self) -> Floats:
+        """The paper's name. It is high where there is no direction."""
+        return np.exp(-_BETA * self.directionality)
+
+    @property
+    def ame(self) -> Floats:
+        """Anisotropy-modulated entropy."""
+        return self.entropy * self.anisotropy
+
+    def combined(self, weights: Weights = EQUAL_WEIGHTS) -> Floats:
+        """The weighted geometric mean of smoothed density, entropy and anisotropy."""
+        if not (np.isfinite(weights).all() and min(weights) >= 0 and sum(weights) > 0):
+            raise AnalysisError("The weights must be 0 or more, and not all 0.")
+        density = ndimage.gaussian_filter(self.density, _DENSITY_SMOOTHING_MM / self.pixel_mm)
+        v, h, a = (weight / sum(weights) for weight in weights)
+        return np.asarray(density**v * self.entropy**h * self.anisotropy**a, np.float32)
+
+
+def window_px(window_mm: float, pixel_mm: float) -> int:
+    """The nearest odd width, so that a window has a centre."""
+    return max(2 * int(window_mm / pixel_mm / 2) + 1, 3)
+
+
+def mirrored(image: Array, side: Side | None) -> Array:
+    """A left breast in a mirror, so that outer is on the left for both. It is its own inverse."""
+    return image[:, ::-1] if side == "left" else image  # type: ignore[return-value]
+
+
+def background_level(projection: Projection) -> float:
+    """The highest amplitude in the water: the second lowest of the four corners' maxima.
+
+    So tissue or lettering may lie in two corners.
+    """
+    if projection.background is not None:
+        return projection.background
+    rows, columns = (max(round(size * _CORNER_SHARE), 1) for size in projection.pixels.shape)
+    maxima = [
+        projection.pixels[::down, ::across][:rows, :columns].max()
+        for down in (1, -1)
+        for across in (1, -1)
+    ]
+    return float(sorted(maxima)[1])
+
+
+def compute_maps(projection: Projection, progress: Progress = no_progress) -> Maps:
+    pixel_mm, side, background = projection.pixel_mm, projection.side, background_level(projection)
+    # Thinning is not symmetric, and a left breast must not differ from a right one by that.
+    pixels = np.ascontiguousarray(mirrored(projection.pixels * projection.inside, side), np.float32)
+    scaled = pixels / (pixels.max() or np.float32(1))
+    signal = scaled * (pixels > np.float32(background))
+
+    progress(0, "Tracing vessels")
+    vessels = vessel_mask(signal, pixel_mm, segmented=projection.segmented)
+    skeleton = trace_skeleton(vessels)
+    width_px = window_px(DENSITY_WINDOW_MM, pixel_mm)
+    density = count_segments(skeleton.segments, width_px) / (width_px * pixel_mm) ** 2
+    progress(0.3, "Mapping entropy and directionality")
+    entropy = local_entropy(quantise(signal), window_px(ENTROPY_WINDOW_MM, pixel_mm))
+    step = Step(progress, "Mapping entropy and directionality", 0.35, 1)
+    return Maps(
+        pixel_mm,
+        background,
+        scaled=mirrored(scaled, side),
+        vessels=mirrored(vessels, side),
+        skeleton=mirrored(skeleton.lines, side),
+        branch_points=mirrored(skeleton.branch_points, side),
+        end_points=mirrored(skeleton.end_points, side),
+        density=mirrored(density.astype(np.float32), side),
+        entropy=mirrored(entropy, side),
+        directionality=mirrored(directionality(signal, pixel_mm, step.advance), side),
+    )
