@@ -32,6 +32,7 @@ def features(
     view: options.View = None,
     side: options.SideOption = None,
     mask: options.MaskFile = None,
+    subject: options.Subject = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure the 327 texture, histogram and shape features of each breast."""
@@ -39,7 +40,7 @@ def features(
         from ringscan_analysis.mammography.batch import Job
 
         job = Job(window, folder=out if overlays else None)
-        stated = Stated(pixel_mm, kind, view, side, mask)
+        stated = Stated(pixel_mm, kind, view, side, mask, subject)
         document = _examine(sources, stated, job, out / "features.csv", out, progress)
     display.findings(document, out / "features.csv", out, as_json)
 
@@ -57,6 +58,7 @@ def score(
     view: options.View = None,
     side: options.SideOption = None,
     mask: options.MaskFile = None,
+    subject: options.Subject = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Give the published risk score of raw digital craniocaudal (CC) views."""
@@ -66,7 +68,7 @@ def score(
         from ringscan_analysis.mammography.score import PUBLISHED
 
         job = Job.scoring(PUBLISHED, uncalibrated, out if overlays else None)
-        stated = Stated(pixel_mm, kind, view, side, mask)
+        stated = Stated(pixel_mm, kind, view, side, mask, subject)
         document = _examine(sources, stated, job, table, out, progress)
     display.findings(document, table, out, as_json)
 
@@ -177,6 +179,7 @@ def predict(
     view: options.View = None,
     side: options.SideOption = None,
     mask: options.MaskFile = None,
+    subject: options.Subject = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Give each mammogram a trained risk score."""
@@ -187,7 +190,7 @@ def predict(
 
         require_inputs_kept([out], model)
         job = Job.scoring(load_score(model), uncalibrated, report)
-        stated = Stated(pixel_mm, kind, view, side, mask)
+        stated = Stated(pixel_mm, kind, view, side, mask, subject)
         document = _examine(sources, stated, job, out, report, progress)
     display.findings(document, out, report, as_json)
 

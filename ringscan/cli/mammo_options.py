@@ -47,6 +47,7 @@ KindOption = Annotated[Kind | None, _of_images("How they were made, where the fi
 View = Annotated[str | None, _of_images("Such as CC or MLO, where the file does not say.")]
 SideOption = Annotated[Side | None, _of_images("Which breast, where the file does not say.")]
 MaskFile = Annotated[Path | None, _of_images("The breast in one image. By default it is found.")]
+Subject = Annotated[str | None, _of_images("Whose they are, for `ringscan report`.")]
 
 Label = Annotated[str, typer.Option(help="The column that says case or control (or 1 or 0).")]
 MatchedSet = Annotated[

@@ -12,7 +12,7 @@ import PIL.ImageOps
 import pydicom
 from numpy.typing import NDArray
 from pydicom.misc import is_dicom
-from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
+from pydicom.pixels import apply_color_lut, apply_modality_lut
 
 from ringscan_analysis.errors import AnalysisError
 
@@ -142,11 +142,11 @@ def _read_picture(path: Path) -> Image:
 
 
 def _read_dicom(path: Path) -> Image:
-    dataset = pydicom.dcmread(path, stop_before_pixels=True)
+    dataset = pydicom.dcmread(path, defer_size="1 MB")
     if "Rows" not in dataset:
         raise AnalysisError(f"{path} is a DICOM file without an image.")
     _check_size(path, dataset.Rows, dataset.Columns, int(dataset.get("NumberOfFrames") or 1))
-    pixels = pixel_array(path)  # This turns YBR into RGB.
+    pixels = dataset.pixel_array  # This turns YBR into RGB.
     white = float(2 ** (dataset.BitsStored - dataset.PixelRepresentation) - 1)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         pixels = apply_color_lut(pixels, dataset)[..., :3]

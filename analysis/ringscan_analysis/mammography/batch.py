@@ -57,8 +57,11 @@ def read_entries(sources: Sequence[Path], stated: Stated) -> list[Entry]:
     entries = []
     for source in sources:
         if source.suffix.lower() not in _SPREADSHEETS:
-            entries.append(Entry(source.absolute(), stated))
+            named: dict[str, object] = {"subject": stated.subject} if stated.subject else {}
+            entries.append(Entry(source.absolute(), stated, carried=named))
             continue
+        if stated.subject:
+            raise AnalysisError("--subject names images. A spreadsheet has a subject column.")
         for case in read_cases(source, pixel_mm=stated.pixel_mm):
             row = case.row
             own = Stated(

@@ -39,3 +39,4 @@ class Stated:
     view: str | None = None
     side: str | None = None
     mask: Path | None = None
+    subject: str | None = None

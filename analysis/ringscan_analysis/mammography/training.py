@@ -67,6 +67,9 @@ def train(
         study.notes.append(
             "The images differ in kind or view. The score may have learned that, and not risk."
         )
+    validated = concordance(sample.is_case, held_out, sets, sample.groups)
+    if validated.low <= 0.5:
+        study.notes.append("On held-out women, this score cannot be told from chance.")
     return score, {
         "method": "mammo train",
         "simulated": study.simulated,
@@ -77,9 +80,7 @@ def train(
         "rule": rule.value,
         "penalty": chosen.penalty,
         "terms": [asdict(term) for term in score.terms],
-        "held_out_concordance": concordance(
-            sample.is_case, held_out, sets, sample.groups
-        )._asdict(),
+        "held_out_concordance": validated._asdict(),
         "training_concordance": concordance(sample.is_case, scores, sets, sample.groups)._asdict(),
         "path": chosen.path,
         "notes": study.notes,

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import PIL.Image
 import pydicom
 import pytest
+from pydicom.data import get_testdata_file
 from pydicom.pixels import convert_color_space
 
 from ringscan_analysis.common import images
@@ -55,6 +58,33 @@ def test_monochrome1_is_inverted(tmp_path, syntax):
     np.testing.assert_allclose(image.grey_255(), GREY, atol=14)
     assert (image.white, image.pixel_mm) == (4095, 0.1)
     assert read_image(path, pixel_mm=0.3).pixel_mm == 0.3
+
+
+def test_a_deflated_file_is_read(tmp_path):
+    large = np.tile(DEEP, (150, 150))
+    dataset = pydicom.dcmread(save_dicom(tmp_path / "a", large, "MONOCHROME2"))
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.DeflatedExplicitVRLittleEndian
+    dataset.save_as(tmp_path / "a")
+
+    np.testing.assert_array_equal(read_image(tmp_path / "a").pixels, large)
+
+
+@pytest.mark.parametrize(
+    ("compressed", "plain"),
+    [
+        ("SC_rgb_jpeg_gdcm", "SC_rgb_rle"),
+        ("MR_small_jpeg_ls_lossless", "MR_small"),
+        ("MR_small_jp2klossless", "MR_small"),
+    ],
+    ids=["JPEG Lossless", "JPEG-LS", "JPEG 2000"],
+)
+def test_lossless_compression_gives_the_same_pixels(compressed, plain):
+    one, other = (
+        read_image(Path(get_testdata_file(f"{name}.dcm", download=False)))
+        for name in (compressed, plain)
+    )
+
+    np.testing.assert_array_equal(one.pixels, other.pixels)
 
 
 def test_ybr_becomes_rgb(tmp_path):

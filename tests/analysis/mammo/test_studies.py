@@ -108,7 +108,7 @@ def test_shared_women_and_images_link_their_sets():
 def test_train_evaluate_and_predict(capsys, tmp_path):
     first, second, model = tmp_path / "first.csv", tmp_path / "second.csv", tmp_path / "model"
     save_study(first, SOME)
-    save_study(second, SOME, seed=1)
+    save_study(second, SOME, sets=40, seed=1)
 
     status, trained, _ = run(
         capsys, "mammo", "train", first, "--out", model, "--report", tmp_path / "training", "--json"
@@ -150,15 +150,22 @@ def test_train_evaluate_and_predict(capsys, tmp_path):
 def test_labels_without_signal_are_not_predicted_on_held_out_women(capsys, tmp_path):
     save_study(study := tmp_path / "noise.csv", NAMES, sets=30, effect=0, seed=3)
 
-    refused, _, error = run(capsys, "mammo", "train", study, "--out", tmp_path / "model")
-    assert refused == 2
-    assert "No feature predicts" in error
-    assert not (tmp_path / "model").exists()
+    _, trained, _ = run(capsys, "mammo", "train", study, "--out", tmp_path / "model", "--json")
 
-    options = "--out", tmp_path / "model", "--rule", "minimum", "--json"
-    _, trained, _ = run(capsys, "mammo", "train", study, *options)
     assert trained["training_concordance"]["low"] > 0.6
-    assert trained["held_out_concordance"]["low"] < 0.5
+    assert trained["held_out_concordance"]["low"] <= 0.5
+    assert "cannot be told from chance" in trained["notes"][0]
+
+
+@pytest.mark.parametrize(("sets", "cause"), [(30, "No feature predicts"), (9, "needs 10 or more")])
+def test_no_model_is_saved_where_nothing_can_be_learned(capsys, tmp_path, sets, cause):
+    save_study(study := tmp_path / "noise.csv", SOME, sets=sets, effect=0)
+
+    status, _, error = run(capsys, "mammo", "train", study, "--out", tmp_path / "model")
+
+    assert status == 2
+    assert cause in error
+    assert not (tmp_path / "model").exists()
 
 
 def test_images_are_measured_where_the_spreadsheet_has_no_features(capsys, tmp_path):
