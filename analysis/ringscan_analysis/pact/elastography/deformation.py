@@ -21,7 +21,7 @@ from ringscan_imaging.geometry import Doubles
 from ringscan_imaging.progress import Progress, Step, no_progress
 
 DRAWS = 10
-LEAST_MATCH = 0.7
+LEAST_MATCH = 0.8
 _MATCHED_EVERY_S = 0.45
 _POOR_FRAMES = 0.2
 """The share of the frames in which a place may match less well than `LEAST_MATCH`."""
@@ -80,7 +80,7 @@ def measure_deformation(
     places = np.concatenate([mesh.corners_mm for mesh in meshes]).T[::-1] / tracker.step_mm
     moves_mm, match = _follow(tracker, times_s, places, Step(progress, "Registering", 0, 0.93))
 
-    followed = tracker.interior & (match >= LEAST_MATCH)
+    followed = tracker.interior & tracker.has_texture() & (match >= LEAST_MATCH)
     trusted = np.flatnonzero(followed[tuple(np.rint(places).astype(np.intp))])
     if followed.sum() * tracker.step_mm**2 < _LEAST_FOLLOWED_MM2 or not len(trusted):
         raise AnalysisError(

@@ -15,10 +15,10 @@ from ringscan_analysis.common.tables import write_table
 from ringscan_analysis.pact.elastography.deformation import DRAWS, LEAST_MATCH, Deformation
 from ringscan_analysis.pact.elastography.picture import deformation_png
 from ringscan_analysis.pact.elastography.strain import (
-    STIFF_SHARE,
     centroid,
     find_stiff_region,
     quadrant_masks,
+    scatter,
     strain_feature,
 )
 from ringscan_analysis.pact.projection import Mask, Point
@@ -30,6 +30,8 @@ FILES = (
 )
 _STEADY_SHARE = 0.7
 _WELL_FOLLOWED = 0.7
+_EVEN_SCATTER = 0.17
+"""Past this, a region with half the strain no longer stands out."""
 
 
 def summarise(deformation: Deformation, nipple_px: Point | None = None) -> dict[str, Any]:
@@ -47,6 +49,7 @@ def summarise(deformation: Deformation, nipple_px: Point | None = None) -> dict[
         "breathing_hz": breathing.frequency_hz,
         "breathing_share": breathing.share,
         "followed_share": deformation.followed_share,
+        "scatter": scatter(deformation.amplitude),
         **_measures(deformation, deformation.breast),
         "nipple_mm": deformation.position_mm(nipple),
         "quadrants": {name: _measures(deformation, mask) for name, mask in quadrants.items()},
@@ -57,7 +60,7 @@ def summarise(deformation: Deformation, nipple_px: Point | None = None) -> dict[
             "strain_ratio": stiff.strain_ratio,
         },
         "map": {"step_mm": deformation.step_mm, "top_left_mm": deformation.position_mm((0, 0))},
-        "notes": _notes(deformation),
+        "notes": notes_on(deformation),
     }
 
 
@@ -94,7 +97,8 @@ def write_results(out: Path, deformation: Deformation, summary: dict[str, Any]) 
     report.section("Registration")
     report.figure(
         save_figure(_tracking_figure(deformation), tracking, simulated=simulated),
-        f"Tissue counts as followed where it matches the first frame by {LEAST_MATCH} or more.",
+        f"Tissue counts as followed where it matches the first frame by {LEAST_MATCH} or more, "
+        "and has edges in more than one direction.",
     )
     report.write(page)
     replace_file(result, json.dumps(summary, indent=2, allow_nan=False).encode())
@@ -103,7 +107,7 @@ def write_results(out: Path, deformation: Deformation, summary: dict[str, Any]) 
 def describe_stiffness(summary: dict[str, Any]) -> str:
     stiff = summary["stiff_region"]
     if not stiff:
-        return f"No region strains less than {STIFF_SHARE} of the median."
+        return "No stiff region stands out."
     x_mm, y_mm = stiff["centre_mm"]
     return (
         f"A region {stiff['diameter_mm']:.0f} mm across, at x = {x_mm:.0f}, y = {y_mm:.0f} mm, "
@@ -121,7 +125,7 @@ def _measures(deformation: Deformation, within: Mask) -> dict[str, float | None]
     }
 
 
-def _notes(deformation: Deformation) -> list[str]:
+def notes_on(deformation: Deformation) -> list[str]:
     notes, share = list(deformation.timelapse.notes), deformation.breathing.share
     if share < _STEADY_SHARE:
         notes.append(
@@ -130,6 +134,11 @@ def _notes(deformation: Deformation) -> list[str]:
         )
     if deformation.followed_share < _WELL_FOLLOWED:
         notes.append(f"Only {deformation.followed_share:.0%} of the tissue could be followed.")
+    if (spread := scatter(deformation.amplitude)) > _EVEN_SCATTER:
+        notes.append(
+            f"The map scatters by {spread:.0%} of its median, which can hide a stiff region or "
+            "mimic one. Frames with few vessels and little texture give such maps."
+        )
     return notes
 
 

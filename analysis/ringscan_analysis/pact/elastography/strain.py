@@ -10,12 +10,16 @@ from scipy import ndimage
 from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.elastography.deformation import Deformation, measure_deformation
 from ringscan_analysis.pact.elastography.timelapse import load_timelapse
-from ringscan_analysis.pact.projection import Mask, Point
+from ringscan_analysis.pact.elastography.tracking import RESOLUTION_MM
+from ringscan_analysis.pact.projection import Floats, Mask, Point
 from ringscan_analysis.pact.quadrants import split_quadrants
 
 STIFF_SHARE = 0.75
 """Of the median amplitude. Tissue that deforms less counts as stiff."""
 SMALLEST_STIFF_MM2 = 30
+LEAST_CONTRAST = 3
+"""In s.d. of the rest of the map. Noise alone makes regions that are less distinct."""
+_SD_PER_MAD = 1.4826
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +74,10 @@ def centroid(mask: Mask) -> Point:
 
 
 def find_stiff_region(deformation: Deformation) -> StiffRegion | None:
-    """The connected region that falls furthest short of the median, summed over its area."""
+    """The connected region that falls furthest short of the median, summed over its area.
+
+    None if it does not stand out from the scatter of the rest.
+    """
     amplitude, area_mm2 = deformation.amplitude, deformation.step_mm**2
     median = np.nanmedian(amplitude)
     regions, count = ndimage.label(ndimage.binary_opening(amplitude < STIFF_SHARE * median))
@@ -79,5 +86,22 @@ def find_stiff_region(deformation: Deformation) -> StiffRegion | None:
     if not count or not shortfall.any():
         return None
     mask = regions == shortfall.argmax()
-    ratio = float(np.median(amplitude[mask]) / np.nanmedian(amplitude[~mask]))
+    # Registration blurs the region's edge, so the band on each side of it is left out.
+    depth_mm, distance_mm = (
+        np.asarray(ndimage.distance_transform_edt(part, deformation.step_mm))
+        for part in (mask, ~mask)
+    )
+    core = amplitude[depth_mm >= min(RESOLUTION_MM, depth_mm.max() / 2)]
+    rest = amplitude[(distance_mm > RESOLUTION_MM) & np.isfinite(amplitude)]
+    if not rest.size:
+        return None
+    ratio = float(np.median(core) / np.median(rest))
+    if 1 - ratio < LEAST_CONTRAST * scatter(rest):
+        return None
     return StiffRegion(mask, centroid(mask), 2 * math.sqrt(mask.sum() * area_mm2 / math.pi), ratio)
+
+
+def scatter(amplitude: Floats) -> float:
+    """The s.d. from the median absolute deviation, as a share of the median."""
+    median = np.nanmedian(amplitude)
+    return float(_SD_PER_MAD * np.nanmedian(np.abs(amplitude - median)) / median) if median else 0.0

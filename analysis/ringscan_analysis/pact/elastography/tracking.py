@@ -20,11 +20,11 @@ _DETAIL_MM = 0.3
 """Frames are blurred by this s.d., which sets how far the tissue may move between two of them."""
 _SHADING_MM = 2.0
 _REMAINDER_SMOOTHING_MM = 1.0
-_FIELD_SMOOTHING_MM = 2.0
-"""This sets the resolution. Strain is a derivative, so its noise grows fast below it."""
+RESOLUTION_MM = 2.0
+"""The s.d. by which the field is smoothed. Strain is a derivative, so its noise grows fast below it."""
 _ITERATIONS = 3
 _ROUNDS_PER_S, _MOST_ROUNDS = 20, 6
-_MATCH_WINDOW_MM = 2.0
+_MOST_ALIGNMENT = 0.5
 _SKIN_MM = 4.0
 """The water beside the skin holds the field back for about this far."""
 
@@ -36,6 +36,7 @@ class Tracker:
         self._timelapse, self._pixel_mm = timelapse, timelapse.pixel_mm
         self._stride = stride = max(int(_LATTICE_MM / self._pixel_mm + 1e-6), 1)
         self.step_mm = stride * self._pixel_mm
+        self._detail_mm = max(_DETAIL_MM, self._pixel_mm)
         breast = np.ones(timelapse.shape, bool) if timelapse.breast is None else timelapse.breast
         if not breast[::stride, ::stride].any():
             raise AnalysisError(f"No pixel of {timelapse.name} lies inside the breast.")
@@ -64,21 +65,34 @@ class Tracker:
             remainder = self._demons.Execute(self._fixed, self._moved_back())
             self._field_mm = ndimage.gaussian_filter(
                 self._field_mm + sitk.GetArrayViewFromImage(remainder),
-                _FIELD_SMOOTHING_MM / self.step_mm,
+                RESOLUTION_MM / self.step_mm,
                 mode="nearest",
                 axes=(0, 1),
             )
         return self._field_mm
 
     def match(self) -> Floats:
-        """The local correlation of the frame last registered, moved back, with frame 0."""
+        """The local correlation of the frame last registered, moved back, with frame 0.
+
+        Demons weighs faint and bright places alike, so one bright vessel must not vouch for the
+        noise around it: the correlation is taken in small windows, and then averaged.
+        """
         back = sitk.GetArrayFromImage(self._moved_back())
-        shared, first, second = ndimage.gaussian_filter(
-            np.stack([back * self._reference, back**2, self._reference**2]),
-            _MATCH_WINDOW_MM / self.step_mm,
-            axes=(1, 2),
-        )
-        return np.asarray(shared / np.maximum(np.sqrt(first * second), 1e-6))
+        products = np.stack([back * self._reference, back**2, self._reference**2])
+        shared, first, second = self._blurred(products, 2 * self._detail_mm)
+        correlation = shared / np.maximum(np.sqrt(first * second), 1e-6)
+        return self._blurred(correlation, RESOLUTION_MM)
+
+    def has_texture(self) -> Mask:
+        """Where edges run in more than one direction. Motion along a lone edge cannot be seen."""
+        down, across = np.gradient(self._reference)
+        doubled_rad = 2 * np.arctan2(down, across)
+        directions = np.stack([np.cos(doubled_rad), np.sin(doubled_rad)])
+        alignment = np.hypot(*self._blurred(directions, RESOLUTION_MM))
+        return np.asarray(alignment < _MOST_ALIGNMENT)
+
+    def _blurred(self, values: Floats, sigma_mm: float) -> Floats:
+        return np.asarray(ndimage.gaussian_filter(values, sigma_mm / self.step_mm, axes=(-2, -1)))
 
     def _moved_back(self) -> "sitk.Image":
         transform = sitk.DisplacementFieldTransform(_image(self._field_mm, self.step_mm))
@@ -87,7 +101,7 @@ class Tracker:
     def _prepared(self, n: int) -> Floats:
         """Demons takes any change of brightness for motion, so shading and gain are taken out."""
         frame = self._timelapse.read(int(self._timelapse.frames[n]))[self._box]
-        detail = ndimage.gaussian_filter(frame, max(_DETAIL_MM / self._pixel_mm, 1), truncate=3)
+        detail = ndimage.gaussian_filter(frame, self._detail_mm / self._pixel_mm, truncate=3)
         detail -= ndimage.uniform_filter(detail, 2 * round(_SHADING_MM / self._pixel_mm) + 1)
         contrast = detail[:: self._stride, :: self._stride][self.breast].std(dtype=float)
         if not contrast > 1e-6 * np.abs(frame).max():
