@@ -49,8 +49,17 @@ def name_clashes(scans: list[Path], out: Path) -> dict[Path, Result]:
         folder = folder_for(scan, out)
         if (owner := owners.setdefault(folder.name.casefold(), scan)) != scan:
             error = f"{folder} is taken by {owner}, of the same name. Give this one another --out."
-            clashes[scan] = Result(scan=scan, status="failed", error=error)
+            clashes[scan] = failure(scan, error)
     return clashes
+
+
+def failure(scan: Path, reason: str) -> Result:
+    return Result(scan=scan, status="failed", error=reason)
+
+
+def reason_for(error: Exception) -> str:
+    expected = isinstance(error, ImagingError | OSError)
+    return str(error) if expected else f"{type(error).__name__}: {error}"
 
 
 def attempt(
@@ -59,10 +68,8 @@ def attempt(
     try:
         current = None if force else current_reconstruction(scan, out, settings)
         done = current or reconstruct(scan, out, settings, progress, force=force)
-    except (ImagingError, OSError) as error:
-        return Result(scan=scan, status="failed", error=str(error))
     except Exception as error:  # noqa: BLE001 - One odd scan must not cost a study its night.
-        return Result(scan=scan, status="failed", error=f"{type(error).__name__}: {error}")
+        return failure(scan, reason_for(error))
     return Result(
         scan=scan,
         status="skipped" if current else "made",

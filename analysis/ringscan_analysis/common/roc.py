@@ -103,13 +103,12 @@ def roc_figure(
     point: OperatingPoint | None = None,
 ) -> "Figure":
     """A curve for each named score. The first is bold, with a 95 % band by bootstrap."""
-    from matplotlib.figure import Figure
+    from ringscan_analysis.common.figures import literal, new_figure
 
-    figure = Figure(figsize=(5.2, 5.0), layout="constrained")
-    axes = figure.subplots()
+    figure, (axes,) = new_figure(panel_in=(5.2, 5.0))
     axes.plot([0, 1], [0, 1], color="0.6", linestyle="--", linewidth=1)
     for at, (name, values) in enumerate(scores.items()):
-        label = f"{name}: {auc(labels, values, subjects)}".replace("$", r"\$")
+        label = f"{literal(name)}: {auc(labels, values, subjects)}"
         (line,) = axes.plot(*roc_curve(labels, values), label=label, linewidth=1 if at else 2.2)
         if at == 0:
             grid = np.linspace(0, 1, 201)

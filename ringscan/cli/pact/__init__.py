@@ -7,6 +7,11 @@ import typer
 _SUBCOMMANDS: dict[str, str] = {
     # The subcommand's name, and its module here.
     "elastography": "elastography",
+    "cohort": "cohort",
+    "extract": "extract",
+    "evaluate": "evaluate",
+    "train": "train",
+    "predict": "predict",
     "simulate-cohort": "simulate_cohort",
 }
 

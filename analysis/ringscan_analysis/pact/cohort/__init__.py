@@ -1,0 +1,1 @@
+"""From a spreadsheet of subjects to validated classifiers and a report."""

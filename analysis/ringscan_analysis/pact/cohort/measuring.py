@@ -1,0 +1,127 @@
+"""One row of a cohort, measured. This is the task that runs here or on a Dask worker."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+from ringscan_analysis.errors import AnalysisError
+from ringscan_analysis.pact.cohort.subjects import Breast
+from ringscan_analysis.pact.features import BreastFeatures, Features, breast_features
+from ringscan_analysis.pact.lesions import Box, Segmenter, find_lesion
+from ringscan_analysis.pact.projection import Point, load_projection
+from ringscan_analysis.pact.quadrants import quadrant_at, side_of
+from ringscan_analysis.pact.sam import load_sam
+from ringscan_imaging.image_store import Reconstruction
+from ringscan_imaging.settings import Settings
+from ringscan_imaging.stored import IMAGE
+from ringscan_imaging.study import attempt, reason_for
+from ringscan_storage.layout import METADATA
+
+
+@dataclass(frozen=True)
+class Measured:
+    breast: Breast
+    error: str | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What the image says of itself, under the names of features.csv."""
+    digest: str = ""
+    """Of the pixels."""
+    quadrants: dict[str, Features] = field(default_factory=dict)
+    lesion: dict[str, Any] | None = None
+    notes: tuple[str, ...] = ()
+
+
+def measure(breast: Breast, reconstructions: Path, sam_model: str | None) -> Measured:
+    try:
+        return _measure(breast, reconstructions, sam_model)
+    except Exception as error:  # noqa: BLE001 - One odd image must not cost a cohort its night.
+        return Measured(
+            breast, str(error) if isinstance(error, AnalysisError) else reason_for(error)
+        )
+
+
+@cache
+def segmenter(sam_model: str | None) -> Segmenter | None:
+    """Loaded once in each process."""
+    return None if sam_model is None else load_sam(sam_model)
+
+
+def _measure(breast: Breast, reconstructions: Path, sam_model: str | None) -> Measured:
+    projection = load_projection(
+        _reconstructed(breast.image, breast, reconstructions),
+        pixel_mm=breast.pixel_mm,
+        side=breast.side,
+        nipple_px=cast("Point | None", breast.nipple_px),
+        wavelength_nm=breast.wavelength_nm,
+    )
+    _require_subject(breast, projection.subject, breast.image)
+    found, notes = breast_features(projection), list(projection.notes)
+    quadrants, simulated = found.quadrants, breast.simulated or projection.simulated
+    if breast.timelapse:
+        from ringscan_analysis.pact.elastography.strain import quadrant_strains
+
+        folder = _reconstructed(breast.timelapse, breast, reconstructions)
+        source = Reconstruction(folder).record.source
+        _require_subject(breast, source.subject, breast.timelapse)
+        simulated |= source.simulated
+        # A plain image does not share the ring's coordinates.
+        nipple_mm = projection.position_mm(found.nipple.px) if breast.image.is_dir() else None
+        try:
+            strains = quadrant_strains(folder, projection.side, nipple_mm)
+            quadrants = {name: own | {"strain": strains[name]} for name, own in quadrants.items()}
+        except AnalysisError as error:
+            notes.append(f"No strain. {error}")
+    facts = {
+        "side": side_of(projection),
+        "wavelength_nm": projection.wavelength_nm,
+        "pixel_mm": projection.pixel_mm,
+        "simulated": simulated,
+    }
+    lesion = _lesion(breast, found, sam_model, notes) if breast.needs_size else None
+    digest = hashlib.sha256(projection.pixels.tobytes()).hexdigest()
+    return Measured(breast, None, facts, digest, quadrants, lesion, tuple(notes))
+
+
+def _reconstructed(path: Path, breast: Breast, reconstructions: Path) -> Path:
+    """A scan is reconstructed, unless that is up to date. Anything else is used as it is."""
+    if path.name == IMAGE:
+        return path.parent
+    if not (path / METADATA).is_file():
+        return path
+    # Scans in different folders often share a name.
+    place = hashlib.sha256(bytes(path.resolve().parent)).hexdigest()[:12]
+    settings = Settings(pixel_mm=breast.pixel_mm) if breast.pixel_mm else Settings()
+    result = attempt(path, reconstructions / place, settings, force=False)
+    if result.folder is None:
+        raise AnalysisError(result.error)
+    return result.folder
+
+
+def _require_subject(breast: Breast, recorded: str | None, path: Path) -> None:
+    if recorded and recorded.casefold() != breast.subject.casefold():
+        raise AnalysisError(f"{path.name} is of subject {recorded}, not {breast.subject}.")
+
+
+def _lesion(
+    breast: Breast, found: BreastFeatures, sam_model: str | None, notes: list[str]
+) -> dict[str, Any]:
+    """The search is blind: it is told neither the quadrant nor the size."""
+    box_px = breast.box_px and tuple(round(edge) for edge in breast.box_px)
+    lesion = find_lesion(
+        found.projection,
+        found.maps,
+        box_px=cast("Box | None", box_px),
+        segmenter=segmenter(sam_model),
+    )
+    notes.extend(lesion.notes)
+    size, side = lesion.size, side_of(found.projection)
+    return {
+        "box": "given" if box_px else "found",
+        "labelled_quadrant": "+".join(breast.lesions or ()),
+        "found_quadrant": size and quadrant_at(size.centroid_px, found.nipple.px, side),
+        "reference_mm": breast.long_axis_mm,
+        "long_axis_mm": size and size.long_axis_mm,
+        "feret_mm": size and size.feret_mm,
+    }

@@ -1,0 +1,54 @@
+"""Measured long axes against the spreadsheet's."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ringscan_analysis.common.report import Report
+from ringscan_analysis.pact.cohort.charts import size_chart
+from ringscan_analysis.pact.cohort.extraction import SIZES, Extraction
+from ringscan_analysis.pact.cohort.reporting import add_figure
+
+_FIGURE = "long_axis.png"
+
+
+def add_sizes(report: Report, extraction: Extraction, out: Path) -> dict[str, Any] | None:
+    """Returns the agreement, or None without reference sizes. Misplaced lesions count too."""
+    (out / _FIGURE).unlink(missing_ok=True)
+    if not (given := [row for row in extraction.sizes if row["reference_mm"]]):
+        return None
+    found = [row for row in given if row["long_axis_mm"]]
+    placed = np.array([_is_placed(row) for row in found], bool)
+    agreement = {
+        "sam_model": extraction.sam_model,
+        "lesions": len(given),
+        "boxes_given": sum(row["box"] == "given" for row in given),
+        "found": len(found),
+        "in_labelled_quadrant": int(placed.sum()),
+    }
+    report.section("Long axis")
+    mask = f"the mask from {extraction.sam_model}" if extraction.sam_model else "the K-means mask"
+    report.text(
+        f"The long axis of {mask}, against the spreadsheet's. Of {len(given)} lesions, "
+        f"{agreement['boxes_given']} came with a box. The others were searched for in the whole "
+        f"breast. {len(found)} gave a mask, {placed.sum()} of them in the labelled quadrant."
+    )
+    if not found:
+        return agreement
+    reference, measured = np.array([(row["reference_mm"], row["long_axis_mm"]) for row in found]).T
+    errors, varies = measured - reference, np.ptp(reference) and np.ptp(measured)
+    figures = {
+        "bias_mm": errors.mean(),
+        "mean_absolute_error_mm": np.abs(errors).mean(),
+        "r_squared": np.corrcoef(reference, measured)[0, 1] ** 2 if varies else None,
+    }
+    names = "Mean of measured less reference (mm)", "Mean absolute error (mm)", "r²"
+    report.facts(dict(zip(names, figures.values(), strict=True)))
+    caption = f"The dashed line is agreement. {SIZES} lists each lesion."
+    add_figure(report, out / _FIGURE, size_chart(reference, measured, placed), caption)
+    return agreement | figures
+
+
+def _is_placed(row: dict[str, Any]) -> bool:
+    return row["found_quadrant"] in row["labelled_quadrant"].split("+")

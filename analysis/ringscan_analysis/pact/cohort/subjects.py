@@ -1,0 +1,172 @@
+"""A cohort's spreadsheet: one row for each image of a breast."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ringscan_analysis.common.tables import Row, column_name, read_table
+from ringscan_analysis.errors import AnalysisError
+
+Side = Literal["left", "right"]
+
+MIN_SUBJECTS = 5
+SIDES: dict[str, Side] = {"left": "left", "l": "left", "right": "right", "r": "right"}
+YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(
+    ("no", "n", "false", "0"), False
+)
+PATHOLOGIES = {"benign": "benign", "b": "benign", "malignant": "malignant", "m": "malignant"}
+QUADRANTS = {
+    spelling: f"{height[0]}{half[0]}q".upper()
+    for height in ("upper", "lower")
+    for half in ("outer", "inner")
+    for spelling in (f"{height[0]}{half[0]}q", f"{height}_{half}", f"{height}_{half}_quadrant")
+}
+_HEALTHY = ("none", "healthy", "normal")
+_UNKNOWN = ("?", "unknown")
+_NIPPLE = ("nipple_x_px", "nipple_y_px")
+_BOX = ("box_x0_px", "box_y0_px", "box_x1_px", "box_y1_px")
+_COLUMNS = (
+    *("subject", "visit", "side", "image", "pixel_mm", "wavelength_nm", "timelapse", "simulated"),
+    *("lesion_quadrant", "pathology", "long_axis_mm", *_NIPPLE, *_BOX),
+)
+_ALIASES = {
+    **dict.fromkeys(("subject_id", "patient", "patient_id", "participant"), "subject"),
+    **dict.fromkeys(("scan", "reconstruction", "projection", "path", "file"), "image"),
+    "laterality": "side",
+    "lesion_quadrants": "lesion_quadrant",
+    "pixel_size_mm": "pixel_mm",
+    "time_lapse": "timelapse",
+}
+
+
+@dataclass(frozen=True)
+class Breast:
+    line: int
+    subject: str
+    visit: str
+    side: Side | None
+    image: Path
+    pixel_mm: float | None
+    wavelength_nm: float | None
+    nipple_px: tuple[float, ...] | None
+    timelapse: Path | None
+    simulated: bool
+    lesions: dict[str, str] | None
+    """The pathology, or "", of each quadrant with a lesion. None if the breast has no labels."""
+    long_axis_mm: float | None
+    """The reference size."""
+    box_px: tuple[float, ...] | None
+
+    @property
+    def needs_size(self) -> bool:
+        return bool(self.long_axis_mm or self.box_px)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    breasts: list[Breast]
+    ignored_columns: list[str]
+
+    def require_enough_labels(self) -> None:
+        """So that a cohort is refused before it is measured, not after."""
+        require_enough_subjects(
+            (breast.subject for breast in self.breasts if breast.lesions),
+            (breast.subject for breast in self.breasts if breast.lesions is not None),
+        )
+
+
+def require_enough_subjects(with_lesion: Iterable[str], with_healthy: Iterable[str]) -> None:
+    lesions, healthy = len(set(with_lesion)), len(set(with_healthy))
+    if min(lesions, healthy) < MIN_SUBJECTS:
+        raise AnalysisError(
+            f"{lesions} subjects have a quadrant labelled with a lesion, and {healthy} have a "
+            f"healthy one. A classifier needs {MIN_SUBJECTS} or more of each. The labels come "
+            "from the spreadsheet's column lesion_quadrant."
+        )
+
+
+def read_cohort(path: Path, pixel_mm: float | None = None) -> Cohort:
+    """`pixel_mm` stands in for the plain images that are given none."""
+    table = read_table(path, ("subject", "image"), _ALIASES)
+    labelled = "lesion_quadrant" in table.columns
+    breasts: dict[tuple[Path, float | None], Breast] = {}
+    for row, subject in zip(table.rows, table.identifiers("subject"), strict=True):
+        breast = _breast(row, subject, labelled, pixel_mm)
+        first = breasts.setdefault((breast.image.resolve(), breast.wavelength_nm), breast)
+        if first is not breast:
+            raise row.error(
+                f"{breast.image.name} is on line {first.line} too. Give each image one row, with "
+                "its lesions' quadrants joined as UOQ+LIQ."
+            )
+    return Cohort(list(breasts.values()), [name for name in table.columns if name not in _COLUMNS])
+
+
+def _breast(row: Row, subject: str, labelled: bool, pixel_mm: float | None) -> Breast:
+    if (image := row.file("image")) is None:
+        raise row.error("image is empty.")
+    side = row.choice("side", SIDES)
+    if side is None and image.is_file():
+        raise row.error("side is empty, and a plain image does not say which breast it shows.")
+    lesions = _lesions(row, labelled)
+    long_axis_mm = _positive(row, "long_axis_mm", zero_is_none=not lesions)
+    if long_axis_mm and lesions == {}:
+        raise row.error("there is a long_axis_mm, but no lesion_quadrant.")
+    return Breast(
+        line=row.line,
+        subject=subject,
+        visit=row.text("visit").casefold(),
+        side=side,
+        image=image,
+        pixel_mm=_positive(row, "pixel_mm") or (pixel_mm if image.is_file() else None),
+        wavelength_nm=_positive(row, "wavelength_nm"),
+        nipple_px=_all_or_none(row, _NIPPLE),
+        timelapse=row.file("timelapse"),
+        simulated=bool(row.choice("simulated", YES_OR_NO)),
+        lesions=lesions,
+        long_axis_mm=long_axis_mm,
+        box_px=_all_or_none(row, _BOX),
+    )
+
+
+def _lesions(row: Row, labelled: bool) -> dict[str, str] | None:
+    if row.text("lesion_quadrant").casefold() in _UNKNOWN:
+        return None
+    quadrants = _listed(row, "lesion_quadrant", QUADRANTS)
+    pathologies = _listed(row, "pathology", PATHOLOGIES | dict.fromkeys(("", "unknown"), ""))
+    if any(pathologies) and not quadrants:
+        raise row.error("there is a pathology, but no lesion_quadrant.")
+    if len(pathologies) <= 1:
+        pathologies = (pathologies or [""]) * len(quadrants)
+    if len(pathologies) != len(quadrants):
+        raise row.error("give one pathology, or one for each lesion_quadrant.")
+    lesions: dict[str, str] = {}
+    for quadrant, pathology in zip(quadrants, pathologies, strict=True):
+        lesions[quadrant] = max(lesions.get(quadrant, ""), pathology)  # Malignant outranks benign.
+    return lesions if labelled else None
+
+
+def _listed(row: Row, column: str, meanings: dict[str, str]) -> list[str]:
+    text = row.text(column)
+    if row.is_missing(column) or text.casefold() in _HEALTHY:
+        return []
+    parts = [column_name(part) for part in re.split(r"[+,;/&]|\band\b", text.casefold())]
+    if not set(parts) <= set(meanings):
+        choices = ", ".join(dict.fromkeys(filter(None, meanings.values())))
+        raise row.error(f"{column} is {text[:40]!r}. It must be empty, or of: {choices}.")
+    return [meanings[part] for part in parts]
+
+
+def _positive(row: Row, column: str, *, zero_is_none: bool = False) -> float | None:
+    value = row.number(column)
+    if value is not None and (value < 0 or (value == 0 and not zero_is_none)):
+        raise row.error(f"{column} is {value:g}. It must be above 0, or empty.")
+    return value or None
+
+
+def _all_or_none(row: Row, columns: tuple[str, ...]) -> tuple[float, ...] | None:
+    values = tuple(value for column in columns if (value := row.number(column)) is not None)
+    if 0 < len(values) < len(columns):
+        raise row.error(f"give all of {', '.join(columns)}, or none.")
+    return values or None

@@ -1,0 +1,36 @@
+"""`ringscan pact evaluate`: how well classifiers find the lesions of unseen subjects."""
+
+from ringscan.cli.analysis_support import analysing
+from ringscan.cli.output import JsonFlag
+from ringscan.cli.pact import cohort_options as options
+from ringscan_analysis.pact.cohort.recipe import Recipe
+
+
+def command(
+    features: options.Features,
+    out: options.Folder,
+    classifier: options.Chosen = options.DEFAULT.classifier,
+    normalise: options.Reference = options.DEFAULT.normalise,
+    keep: options.Keep = options.DEFAULT.keep,
+    seed: options.Seed = options.DEFAULT.seed,
+    compare: options.Compare = True,
+    shuffles: options.Shuffles = options.SHUFFLES,
+    as_json: JsonFlag = False,
+) -> None:
+    """Cross-validate the classifiers by subject, with a shuffled-label control and a report."""
+    with analysing(as_json) as progress:
+        from ringscan_analysis.common.cases import require_inputs_kept
+        from ringscan_analysis.pact.cohort.evaluation import evaluate
+        from ringscan_analysis.pact.cohort.feature_table import read_quadrants
+        from ringscan_analysis.pact.cohort.reporting import REPORT, TABLES, report_on
+
+        require_inputs_kept([out / name for name in TABLES], features)
+        labelled = read_quadrants(features).for_training(normalise)
+        out.mkdir(parents=True, exist_ok=True)
+        recipe = Recipe(classifier, normalise, keep, seed)
+        done = evaluate(labelled, recipe, compare=compare, shuffles=shuffles, progress=progress)
+        progress(1, "Drawing the report")
+        report_on(done, out).write(out / REPORT)
+    document = done.summary() | {"report": out.absolute() / REPORT}
+    lines = [*options.evaluation_lines(document), f"Report: {document['report']}"]
+    options.finish(document, lines, as_json)
