@@ -17,6 +17,8 @@ MAX_CELLS = 3_000_000
 Cell = str | float
 """A float only where a workbook holds a number, whose decimal mark is then not in doubt."""
 NO_VALUE = "#NO VALUE!"
+BAD_QUOTE = "\0"
+"""The one cell of a line that cannot be split."""
 
 _USUAL_DECIMAL_MARK = {",": ".", ";": ",", "\t": ".", "|": "."}
 
@@ -47,12 +49,12 @@ def sheets_of(path: Path) -> list[Sheet]:
     # A byte that is not UTF-8 does no harm in a title or a note. A cell in use is checked.
     text = content.decode("utf-8-sig", errors="replace")
     return [
-        Sheet(None, mark, _csv_rows(path, text, separator))
+        Sheet(None, mark, _csv_rows(text, separator))
         for separator, mark in _USUAL_DECIMAL_MARK.items()
     ]
 
 
-def _csv_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[Cell]]]:
+def _csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[Cell]]]:
     lines = io.StringIO(text, newline=None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
@@ -61,10 +63,8 @@ def _csv_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list
             cells: list[Cell] = [*next(reader)]
         except StopIteration:
             return
-        except csv.Error as error:
-            raise AnalysisError(
-                f"{path.name}, line {line}: a quote is out of place ({error})."
-            ) from None
+        except csv.Error:
+            cells = [BAD_QUOTE]  # It does no harm in a title.
         yield line, cells
         line = reader.line_num + 1
 

@@ -23,7 +23,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ringscan_analysis.common.sheets import NO_VALUE, Cell, Sheet, sheets_of
+from ringscan_analysis.common.sheets import BAD_QUOTE, NO_VALUE, Cell, Sheet, sheets_of
 from ringscan_analysis.errors import AnalysisError
 from ringscan_storage.cell_text import as_text
 from ringscan_storage.files import replace_file
@@ -146,16 +146,12 @@ def read_table(
     """
     found, nearest = [], list[str]()
     for sheet in sheets_of(path):
-        try:
-            for line, cells in islice(sheet.rows, _MAX_HEADER_LINE):
-                names = _names(cells, aliases or {})
-                if set(required) <= set(names):
-                    found.append((sheet, line, names))
-                    break
-                nearest = max(nearest, names, key=lambda names: len({*required} & {*names}))
-        except AnalysisError:
-            if sheet.name is not None:  # In CSV, only a sign of the wrong separator.
-                raise
+        for line, cells in islice(sheet.rows, _MAX_HEADER_LINE):
+            names = _names(cells, aliases or {})
+            if set(required) <= set(names):
+                found.append((sheet, line, names))
+                break
+            nearest = max(nearest, names, key=lambda row: len({*required} & {*row}))
     if not found:
         missing = " or ".join(name for name in required if name not in nearest)
         others = f" Its columns are: {', '.join(filter(None, nearest[:30]))}." if nearest else ""
@@ -217,6 +213,8 @@ def _table(
     width = names.index(columns[-1]) + 1
     records: list[tuple[int, dict[str, Cell]]] = []
     for line, raw in sheet.rows:
+        if raw == [BAD_QUOTE]:
+            raise AnalysisError(f"{path.name}, line {line}: a quote is out of place.")
         cells = [cell.strip() if isinstance(cell, str) else cell for cell in raw]
         filled = [cell for cell in cells if cell != ""]
         if not filled or (len(filled) == 1 and str(cells[0]).startswith("# ")):

@@ -42,7 +42,7 @@ def workbook(path, *pages):
         "Patient;Size (mm)\nS1;12,5\nS2;NA\n",
         'subject,size_mm\nS1,"12,5"\nS2\n',
         "SIZE MM\tSubject\n 12.5 mm\tS1 \n-\tS2\n",
-        "sep=,\nOur cohort, 2026\n\nsubject,size_mm,,\n,,,\nS1,12.5,,\n\nsubject,size_mm,,\nS2,,,\n",
+        "sep=,\nCohort, 2026\n\nsubject,size_mm,,\n,,,\nS1,12.5,,\n\nsubject,size_mm,,\nS2,,,\n",
         '"Our" cohort\n' + CLEAN,
         "subject,size_mm,note\nS1,12.5,é\nS2,,\n".encode("cp1252"),
     ],

@@ -69,9 +69,9 @@ def predict(model: Model, quadrants: Quadrants) -> list[dict[str, Any]]:
         {
             **row,
             "simulated": row["simulated"] or notes["simulated"],
-            "score": score,
+            "score": None if np.isnan(score) else float(score),
             "suspicious": None if np.isnan(score) else bool(score >= fitted.threshold),
-            "malignancy_score": second if score >= fitted.threshold else None,
+            "malignancy_score": float(second) if pca and score >= fitted.threshold else None,
             "features_imputed": int(count),
         }
         for row, score, second, count in zip(

@@ -1,0 +1,49 @@
+"""A model's scores as a table, a JSON document and a report."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ringscan_analysis.common.model_file import Model
+from ringscan_analysis.common.report import Report
+from ringscan_analysis.common.tables import write_table
+from ringscan_analysis.pact.cohort.feature_table import Quadrants
+from ringscan_analysis.pact.cohort.recipe import Classifier
+from ringscan_analysis.pact.cohort.trained import predict
+from ringscan_storage.files import replace_file
+
+PREDICTIONS = "predictions.csv"
+_SHOWN = ("subject", "visit", "side", "quadrant", "score", "suspicious", "malignancy_score")
+
+
+def write_predictions(model: Model, quadrants: Quadrants, out: Path) -> dict[str, Any]:
+    """Returns the document."""
+    rows, trained, notes = predict(model, quadrants), model.notes, []
+    if trained["simulated"]:
+        notes.append("The model was trained on SIMULATED data.")
+    if lacking := sum(row["features_imputed"] > 0 for row in rows):
+        notes.append(
+            f"{lacking} quadrants lack some of the model's features. The training median stands "
+            "in, and a quadrant that lacks most has no score."
+        )
+    document = quadrants.summary() | {
+        "analysis": "pact predict",
+        "simulated": quadrants.simulated or trained["simulated"],
+        "notes": notes,
+        "threshold": trained["threshold"],
+        "predictions": rows,
+    }
+    report = Report("PACT quadrant scores", simulated=document["simulated"])
+    for note in notes:
+        report.warning(note)
+    report.text(
+        f"{Classifier(trained['classifier']).label}, trained on {trained['subjects']} subjects. A "
+        f"quadrant is suspicious from a score of {trained['threshold']:.3f}. A score is no "
+        "probability. The malignancy score is in standard deviations from the mean of the "
+        "training lesions, and higher is more like the malignant ones."
+    )
+    report.table([{key.replace("_", " ").capitalize(): row[key] for key in _SHOWN} for row in rows])
+    write_table(out / PREDICTIONS, rows)
+    replace_file(out / "result.json", json.dumps(document, indent=2).encode())
+    report.write(out / "report.html")
+    return document
