@@ -103,6 +103,7 @@ def test_a_cluster_measures_as_this_machine_does(capsys, tmp_path):
         n_workers=1,
         threads_per_worker=1,
         processes=False,
+        protocol="tcp://",
         host="127.0.0.1",
         dashboard_address=None,
         local_directory=tmp_path / "dask",

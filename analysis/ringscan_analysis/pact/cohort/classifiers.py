@@ -111,7 +111,7 @@ def pipeline(recipe: Recipe, settings: Mapping[str, Any]) -> Any:
 def _estimator(classifier: Classifier, seed: int) -> Any:
     match classifier:
         case Classifier.XGBOOST:
-            return XGBClassifier(n_jobs=1, max_bin=64, random_state=seed)
+            return XGBClassifier(n_jobs=1, tree_method="exact", random_state=seed)
         case Classifier.RANDOM_FOREST:
             return RandomForestClassifier(60, random_state=seed)
         case Classifier.SVM:
