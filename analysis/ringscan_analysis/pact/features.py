@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 from skimage import measure
-from skimage.filters import threshold_multiotsu
 
 from ringscan_analysis.common.texture.glcm import cooccurrence, glcm_features
 from ringscan_analysis.common.texture.histogram import histogram_features
 from ringscan_analysis.common.texture.levels import DIRECTIONS, equal_width_levels
-from ringscan_analysis.pact.maps import Maps, compute_maps, mirrored
+from ringscan_analysis.pact.maps import Maps, compute_maps, mirrored, top_class_level
 from ringscan_analysis.pact.projection import Floats, Mask, Projection
 from ringscan_analysis.pact.quadrants import Nipple, find_nipple, quadrants_of, side_of
 from ringscan_imaging.progress import Progress, no_progress
@@ -104,12 +103,7 @@ def glcm_properties(scaled: Floats, mask: Mask) -> Features:
 
 
 def top_class_mean(values: Floats) -> float:
-    """Of the highest of three classes by Otsu's method; with too few values, the maximum."""
-    counts, edges = np.histogram(values.astype(np.float64), 256, (0, float(values.max()) or 1))
-    if np.count_nonzero(counts) < 3:
-        return float(values.max())
-    last_of_middle = threshold_multiotsu(hist=(counts, np.arange(256)))[1]
-    return float(values[values >= edges[last_of_middle + 1]].mean(dtype=np.float64))
+    return float(values[values >= top_class_level(values)].mean(dtype=np.float64))
 
 
 def _morphology(maps: Maps, region: Mask) -> Features:

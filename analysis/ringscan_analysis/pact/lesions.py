@@ -7,8 +7,8 @@ import numpy as np
 
 from ringscan_analysis.common.shape import Shape, largest_part
 from ringscan_analysis.errors import AnalysisError
-from ringscan_analysis.pact.localisation import otsu_level, rough_mask
-from ringscan_analysis.pact.maps import EQUAL_WEIGHTS, Maps, Weights, compute_maps
+from ringscan_analysis.pact.localisation import rough_mask
+from ringscan_analysis.pact.maps import EQUAL_WEIGHTS, Maps, Weights, compute_maps, top_class_level
 from ringscan_analysis.pact.projection import Floats, Mask, Point, Projection
 from ringscan_imaging.progress import Progress, no_progress
 
@@ -66,7 +66,7 @@ def find_lesion(
     """`maps` saves computing them again. A `box_px` replaces the rough box.
 
     `threshold` is the share of the enhanced image's maximum below which it is set to 0. The
-    default is Otsu's. With no `segmenter`, PyTorch is not needed.
+    default keeps the top of three classes. With no `segmenter`, PyTorch is not needed.
     """
     if box_px is not None:
         check_box(box_px, projection)
@@ -107,7 +107,9 @@ def enhance(weighted: Floats, region: Mask, threshold: float | None) -> Floats:
     """Scaled to a maximum of 1 in the region, and 0 outside it and below the threshold."""
     weighted = weighted * region
     shares = weighted / (weighted.max() or np.float32(1))
-    return np.asarray(shares * (shares > (otsu_level(shares) if threshold is None else threshold)))
+    # Two classes would only part vessels from the rest. The third parts a lesion from the vessels.
+    level = top_class_level(shares[shares > 0]) if threshold is None else threshold
+    return np.asarray(shares * (shares >= level))
 
 
 def measure_mask(mask: Mask, pixel_mm: float) -> Size:

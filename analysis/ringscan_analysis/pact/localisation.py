@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 from scipy import fft, ndimage
-from skimage.filters import gabor_kernel, threshold_otsu
+from skimage.filters import gabor_kernel
 from sklearn.cluster import KMeans
 
-from ringscan_analysis.common.shape import largest_part
 from ringscan_analysis.pact.projection import Floats, Mask
 
 _WAVELENGTHS_MM = (0.6, 1.2, 2.4)
@@ -15,20 +14,14 @@ _SHORTEST_WAVE_PX = 2.5
 _ORIENTATIONS_DEG = (0, 45, 90, 135)
 _SMOOTHING_MM = 0.75
 _CLOSING_MM = 1.0
-_OPENING_MM = 1.0
+_OPENING_MM = 1.5
 _FITTED_PIXELS = 40_000
-
-
-def otsu_level(values: Floats) -> float:
-    """The level that best splits what is above 0."""
-    lit = values[values > 0]
-    return float(threshold_otsu(lit)) if lit.size and lit.min() < lit.max() else 0.0
 
 
 def rough_mask(
     enhanced: Floats, within: Mask, pixel_mm: float, boxed: Mask | None = None
 ) -> Mask | None:
-    """The largest part of the brighter of two clusters. None if nothing is left after cleaning."""
+    """The strongest part of the brighter of two clusters. None if nothing is left after cleaning."""
     values = enhanced[within]
     if values.size < 2 or values.min() == values.max():
         return None
@@ -48,7 +41,11 @@ def rough_mask(
     mask = np.zeros_like(within)
     mask[within] = clusters == (values[clusters].mean() > values[~clusters].mean())
     mask = _cleaned(mask, pixel_mm) & (within if boxed is None else boxed)
-    return largest_part(mask) if mask.any() else None
+    parts, count = ndimage.label(mask, np.ones((3, 3)))
+    if not count:
+        return None
+    # By area alone, a faint web of crossing vessels would outweigh a small, dense lesion.
+    return np.asarray(parts == 1 + np.bincount(parts[mask] - 1, enhanced[mask] ** 2).argmax())
 
 
 def gabor_magnitudes(image: Floats, pixel_mm: float) -> list[Floats]:

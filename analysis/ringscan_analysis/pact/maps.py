@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from skimage.filters import threshold_multiotsu
 
 from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.directionality import directionality
@@ -72,6 +73,15 @@ def window_px(window_mm: float, pixel_mm: float) -> int:
 def mirrored(image: Array, side: Side | None) -> Array:
     """A left breast in a mirror, so that outer is on the left for both. It is its own inverse."""
     return image[:, ::-1] if side == "left" else image  # type: ignore[return-value]
+
+
+def top_class_level(values: Floats) -> float:
+    """Where the highest of three classes by Otsu's method begins. Too few values give their top."""
+    top = float(values.max(initial=0))
+    counts, edges = np.histogram(values.astype(np.float64), 256, (0, top or 1))
+    if np.count_nonzero(counts) < 3:
+        return top
+    return float(edges[threshold_multiotsu(hist=(counts, np.arange(256)))[1] + 1])
 
 
 def background_level(projection: Projection) -> float:

@@ -6,6 +6,10 @@ import typer
 
 _SUBCOMMANDS: dict[str, str] = {
     # The subcommand's name, and its module here.
+    "features": "features",
+    "lesion": "lesion",
+    "follow-up": "follow_up",
+    "mri": "mri",
     "elastography": "elastography",
     "cohort": "cohort",
     "extract": "extract",

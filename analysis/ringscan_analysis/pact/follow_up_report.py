@@ -1,0 +1,109 @@
+"""The results of `ringscan pact follow-up`."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ringscan_analysis.common.figures import ON_IMAGE, draw_outline, new_figure, show_image
+from ringscan_analysis.pact.follow_up import LESION, FollowUp
+from ringscan_analysis.pact.pictures import PANEL_IN, brightness, draw_quadrants, overlay
+from ringscan_analysis.pact.results import Results, describe
+
+ANALYSIS = "pact follow-up"
+
+_VIOLIN_PIXELS = 3000
+
+
+def follow_up_document(study: FollowUp) -> dict[str, Any]:
+    return describe(ANALYSIS, [visit.projection for visit in study.visits], study.notes) | {
+        "nipple_px": list(study.nipple.px),
+        "nipple_found_by": study.nipple.found_by,
+        "visits": [
+            {
+                "visit": number,
+                "image": visit.projection.name,
+                "turn_deg": visit.registration.turn_deg if visit.registration else None,
+                "correlation": visit.registration.correlation if visit.registration else None,
+            }
+            for number, visit in enumerate(study.visits, 1)
+        ],
+        "changes": study.changes(),
+    }
+
+
+def follow_up_results(study: FollowUp, document: dict[str, Any]) -> Results:
+    results = Results("Follow-up", document)
+    results.table("changes.csv", document["changes"])
+    report = results.report
+    report.section("Registration")
+    headings = ("Visit", "Image", "Turned by (°)", "Vessel correlation")
+    report.table([dict(zip(headings, row.values(), strict=True)) for row in document["visits"]])
+    caption = (
+        "The first visit is green and the later one magenta, so what has not changed is white."
+    )
+    results.figure("registration.png", _registration_figure(study), caption)
+    report.section("Change")
+    report.text(
+        "Amplitudes also follow the light, the gain and the breast's position. The self-normalised "
+        "change takes out what all four quadrants share. There are no P values: neighbouring "
+        "pixels are not independent, and two visits do not show how much a repeat scan varies."
+    )
+    caption = "Map values in each region, visit by visit. The line is the mean."
+    results.figure("distributions.png", _distribution_figure(study), caption)
+    for number in range(2, len(study.visits) + 1):
+        for region in sorted(study.visits[0].regions, key=lambda name: name != LESION):
+            rows = [
+                {
+                    "Feature": row["feature"],
+                    "Visit 1": row["first"],
+                    f"Visit {number}": row["later"],
+                    "Change": row["change"],
+                    "Change (%)": row["change_percent"],
+                    "Self-normalised change": row["self_normalised_change"],
+                }
+                for row in document["changes"]
+                if (row["visit"], row["region"]) == (number, region)
+            ]
+            report.section(f"Visit {number}: {region}")
+            report.table(rows)
+    return results
+
+
+def _registration_figure(study: FollowUp) -> Figure:
+    first, *later = study.visits
+    figure, panels = new_figure(len(later), 3, panel_in=PANEL_IN)
+    for n, visit in enumerate(later):
+        assert visit.registration is not None
+        taken, lined_up, change = panels[3 * n : 3 * n + 3]
+        pixels, mm = visit.projection.pixels, visit.projection.pixel_mm
+        show_image(taken, brightness(pixels), f"Visit {n + 2}, as taken", pixel_mm=mm)
+        both = overlay(first.projection.pixels, visit.registration.warp(pixels))
+        show_image(lined_up, both, f"Visit {n + 2} on visit 1")
+        draw_quadrants(lined_up, first.projection, study.nipple.px)
+        if LESION in first.regions:
+            draw_outline(taken, visit.regions[LESION], ON_IMAGE[1])
+            draw_outline(lined_up, first.regions[LESION], ON_IMAGE[1])
+        difference = visit.registration.warp(visit.maps.density) - first.maps.density
+        most = float(np.nanmax(abs(difference))) or 1
+        title = "Change in vessel density"
+        show_image(change, difference, title, colours="RdBu_r", limits=(-most, most), bar="per mm²")
+    return figure
+
+
+def _distribution_figure(study: FollowUp) -> Figure:
+    names, count = list(study.visits[0].regions), len(study.visits)
+    figure, panels = new_figure(1, 2, panel_in=(5.6, 3.4))
+    labels = {"density": "Vessel density (per mm²)", "ame": "AME (bits)"}
+    for panel, (key, label) in zip(panels, labels.items(), strict=True):
+        for n, visit in enumerate(study.visits):
+            image = getattr(visit.maps, key)
+            regions = [image[visit.regions[name]] for name in names]
+            samples = [values[:: len(values) // _VIOLIN_PIXELS + 1] for values in regions]
+            at, width = np.arange(len(names)) + 0.8 * ((n + 0.5) / count - 0.5), 0.75 / count
+            violins: Any = panel.violinplot(samples, at, widths=width, showextrema=False)
+            violins["bodies"][0].set_label(f"Visit {n + 1}")
+            panel.hlines([values.mean() for values in regions], at - width / 2, at + width / 2, "k")
+        panel.set(xticks=range(len(names)), xticklabels=names, ylabel=label)
+    panels[0].legend(frameon=False)
+    return figure

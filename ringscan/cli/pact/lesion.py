@@ -1,0 +1,96 @@
+"""`ringscan pact lesion`: a mass's box, mask and long axis."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from ringscan.cli.analysis_support import analysing
+from ringscan.cli.output import JsonFlag, stdout
+from ringscan.cli.pact import projection_options as options
+from ringscan_analysis.pact.sam import MEDSAM, load_sam
+
+
+def command(
+    image: options.Image,
+    pixel_mm: options.PixelMm = None,
+    side: options.Side = None,
+    nipple_px: options.NipplePx = None,
+    box_px: Annotated[
+        tuple[int, int, int, int] | None,
+        typer.Option(
+            help="Around the lesion.", metavar="LEFT TOP RIGHT BOTTOM", show_default="by K-means"
+        ),
+    ] = None,
+    sam_model: Annotated[
+        str, typer.Option(help="A name on the Hugging Face hub, or a folder.", metavar="MODEL")
+    ] = MEDSAM,
+    sam_scaling: Annotated[
+        Literal["unit", "imagenet"] | None,
+        typer.Option(help="Of the model's input. MedSAM's is unit.", show_default="the model's"),
+    ] = None,
+    no_sam: Annotated[
+        bool, typer.Option("--no-sam", help="Measure the rough mask. This needs no PyTorch.")
+    ] = False,
+    weights: Annotated[
+        tuple[float, float, float],
+        typer.Option(help="In the combined feature.", metavar="DENSITY ENTROPY ANISOTROPY"),
+    ] = (1, 1, 1),
+    threshold: Annotated[
+        float | None,
+        typer.Option(help="A share of the enhanced image's maximum.", show_default="Otsu's"),
+    ] = None,
+    wavelength_nm: options.WavelengthNm = None,
+    breast_mask: options.BreastMask = None,
+    background: options.Background = None,
+    out: options.Out = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Outline a breast's most vascular mass, or the one in your box, and give its size."""
+    with analysing(as_json) as progress:
+        from ringscan_analysis.pact import lesion_report as report
+        from ringscan_analysis.pact.lesions import check_box, find_lesion
+        from ringscan_analysis.pact.maps import compute_maps
+        from ringscan_analysis.pact.projection import load_projection
+        from ringscan_analysis.pact.quadrants import find_nipple
+
+        projection = load_projection(
+            image,
+            pixel_mm=pixel_mm,
+            side=side,
+            nipple_px=nipple_px,
+            wavelength_nm=wavelength_nm,
+            breast_mask=breast_mask,
+            background=background,
+            progress=progress,
+        )
+        if box_px is not None:
+            check_box(box_px, projection)  # Before a model is downloaded.
+        model = segmenter = None
+        if not no_sam:
+            progress(0, f"Loading {sam_model}")
+            model, segmenter = sam_model, load_sam(sam_model, sam_scaling)
+        maps = compute_maps(projection, progress)
+        lesion = find_lesion(
+            projection,
+            maps,
+            box_px=box_px,
+            segmenter=segmenter,
+            weights=weights,
+            threshold=threshold,
+            progress=progress,
+        )
+        nipple = find_nipple(projection, maps.vessels)
+        document = report.lesion_document(projection, lesion, nipple, model, user_box=bool(box_px))
+        if out is not None:
+            progress(1, "Drawing")
+            report.lesion_results(projection, lesion, document).write(out, [image, breast_mask])
+    if not as_json and lesion.size and lesion.box_px:
+        where = f", in the {quadrant}" if (quadrant := document["lesion"]["quadrant"]) else ""
+        size = lesion.size
+        stdout.print(
+            f"Long axis {size.long_axis_mm:.1f} mm, greatest width {size.feret_mm:.1f} mm{where}."
+        )
+        stdout.print(f"Box: {' '.join(map(str, lesion.box_px))}\n{report.CAUTION}")
+    elif not as_json:
+        stdout.print("No mass was found.")
+    options.print_ending(document, out, as_json)

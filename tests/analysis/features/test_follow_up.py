@@ -1,0 +1,100 @@
+import csv
+from dataclasses import replace
+
+import numpy as np
+import PIL.Image
+import pytest
+from scipy import ndimage
+from skimage.draw import disk
+
+from ringscan_analysis.errors import AnalysisError
+from ringscan_analysis.pact.follow_up import follow_up
+from ringscan_analysis.pact.projection import Projection
+from ringscan_analysis.pact.registration import register
+from tests.analysis.features.phantoms import breast
+from tests.imaging.command import run
+
+MM = 0.3
+
+
+def visit(lesion=None, seed=5):
+    return np.pad(breast(seed, 200, MM, lesion, noise=0), 20)
+
+
+def moved(image):
+    """Turned 11° anticlockwise, shifted, and bent by 1.5 mm. Also where each pixel came from."""
+    y, x = np.indices(image.shape) - 119.5
+    cos, sin = np.cos(np.radians(11)), np.sin(np.radians(11))
+    rows = 119.5 + cos * y + sin * x + 9 + 5 * np.sin(x / 50)
+    columns = 119.5 - sin * y + cos * x - 13 + 5 * np.sin(y / 60) * np.sin(x / 70)
+    source = np.array([rows, columns])
+    return np.maximum(ndimage.map_coordinates(image, source), 0), source
+
+
+def test_a_known_movement_is_undone_though_a_lesion_has_grown():
+    first, (later, source) = visit(), moved(visit((42, 20, 12, 9)))
+
+    registration = register(first, 3 * later, MM)
+
+    back = [registration.warp(part.astype(np.float32)) for part in source]
+    error_mm = MM * np.hypot(*(back - np.indices(first.shape)))[first > 0.2]
+    assert np.nanmedian(error_mm) < 0.2
+    assert np.nanquantile(error_mm, 0.95) < 0.6
+    assert registration.turn_deg == pytest.approx(11, abs=4)
+
+
+def test_a_new_lesion_shows_in_its_own_quadrant_alone(capsys, tmp_path):
+    paths = [tmp_path / name for name in ("1.npy", "2.npy", "3.npy")]
+    noise = abs(np.random.default_rng(0).normal(0, 0.01, (3, 240, 240)))
+    images = [visit(), moved(visit())[0], moved(visit((42, 20, 12, 9)))[0]] + noise
+    for path, image in zip(paths, images, strict=True):
+        np.save(path, image)
+    mask = np.zeros((240, 240), np.uint8)
+    mask[disk((87, 160), 16)] = 255
+    PIL.Image.fromarray(mask).save(tmp_path / "mask.png")
+    options = (
+        "--pixel-mm",
+        MM,
+        "--side",
+        "left",
+        "--nipple-px",
+        120,
+        120,
+        "--out",
+        tmp_path / "out",
+    )
+
+    status, printed, _ = run(
+        capsys, "pact", "follow-up", *paths, *options, "--lesion-mask", tmp_path / "mask.png"
+    )
+
+    assert status == 0
+    assert "lesion" in printed
+    rows = list(csv.DictReader((tmp_path / "out/changes.csv").read_text("utf-8-sig").splitlines()))
+    assert len(rows) == 2 * 5 * 44
+    density = {
+        (row["visit"], row["region"]): float(row["change"])
+        for row in rows
+        if row["feature"] == "vessel_density"
+    }
+    assert density.pop(("3", "lesion")) > 0.3
+    grown = density.pop(("3", "UOQ"))
+    assert grown > 3 * max(abs(change) for key, change in density.items() if key[1] != "lesion")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"subject": "P002"}, "subject is P001"),
+        ({"side": "right"}, "side is left"),
+        ({"pixel_mm": 0.15}, "one --pixel-mm"),
+        ({"segmented": True}, "same form"),
+        ({"pixels": visit(seed=6)}, "do not line up"),
+        ({"pixels": np.zeros((240, 240), np.float32)}, "blank"),
+    ],
+)
+def test_visits_that_cannot_be_compared_are_refused(change, cause):
+    first = Projection(visit(), MM, "left", subject="P001")
+
+    with pytest.raises(AnalysisError, match=cause):
+        follow_up(first, [replace(first, **change)])
