@@ -91,8 +91,8 @@ def _violins(panel: Axes, groups: Mapping[str, Floats]) -> None:
         if not values.size:
             continue
         if np.ptp(values):
-            for body in np.ravel(panel.violinplot(values, [at], showextrema=False)["bodies"]):
-                body.set_facecolor(colour)
+            panel.violinplot(values, [at], showextrema=False)
+            panel.collections[-1].set_facecolor(colour)
         low, median, high = np.percentile(values, [25, 50, 75])
         panel.vlines(at, low, high, color=colour, linewidth=5)
         panel.plot(at, median, "o", color="white", markeredgecolor=colour)

@@ -99,7 +99,8 @@ class Quadrants:
         sizes_mm = [row["pixel_mm"] for row in rows if row["pixel_mm"]] or [1]
         notes = {
             "Features were normalised by each subject's healthy quadrants, as in the paper. That "
-            "leaks the labels, so the results flatter.": how == Normalise.HEALTHY,
+            "leaks the labels, so the results flatter. The shuffled control does not show by how "
+            "much.": how == Normalise.HEALTHY,
             f"{np.sum(~labelled)} quadrants have no label, and were left out.": not labelled.all(),
             f"Left out, being missing from over {_MOST_MISSING:.0%} of the quadrants: "
             f"{', '.join(names[~usable])}.": not usable.all(),

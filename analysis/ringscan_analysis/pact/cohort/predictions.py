@@ -33,7 +33,7 @@ def write_predictions(model: Model, quadrants: Quadrants, out: Path) -> dict[str
         "threshold": trained["threshold"],
         "predictions": rows,
     }
-    report = Report("PACT quadrant scores", simulated=document["simulated"])
+    report = Report("PACT quadrant scores", simulated=bool(document["simulated"]))
     for note in notes:
         report.warning(note)
     report.text(

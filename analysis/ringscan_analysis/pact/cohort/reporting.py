@@ -100,7 +100,7 @@ def _features(report: Report, evaluation: Evaluation, out: Path) -> None:
     )
     add_figure(report, out / "ranking.png", charts.ranking_chart(evaluation), caption)
     caption = (
-        "The leading features, with medians and quartiles. P is two-sided, from "
+        "The leading features as normalised, with medians and quartiles. P is two-sided, from "
         f"{PERMUTATIONS} permutations of the labels within each subject, so only subjects with "
         "both kinds of quadrant count. ranking.csv has every feature, and adjusts P for their "
         "number."
