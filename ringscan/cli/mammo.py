@@ -1,5 +1,6 @@
 """`ringscan mammo`: texture features and risk scores from mammograms."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,6 +53,7 @@ def score(
         Path | None, typer.Option(help="A folder for scores.csv, overlays and the report.")
     ] = None,
     uncalibrated: options.Uncalibrated = False,
+    window: options.WindowOption = Window.RANGE,
     overlays: options.Overlays = True,
     pixel_mm: options.PixelMm = None,
     kind: options.KindOption = None,
@@ -67,7 +69,9 @@ def score(
         from ringscan_analysis.mammography.batch import Job
         from ringscan_analysis.mammography.score import PUBLISHED
 
-        job = Job.scoring(PUBLISHED, uncalibrated, out if overlays else None)
+        job = Job.scoring(
+            replace(PUBLISHED, window=window), uncalibrated, out if overlays else None
+        )
         stated = Stated(pixel_mm, kind, view, side, mask, subject)
         document = _examine(sources, stated, job, table, out, progress)
     display.findings(document, table, out, as_json)
@@ -102,7 +106,7 @@ def train(
         from ringscan_analysis.mammography.study import read_study
 
         require_writable([study], file=out)
-        require_writable([], folder=report)
+        reports.require_own_folder(report, "mammo train")
         require_inputs_kept([report / "terms.csv"] if report else [], study)
         women = read_study(study, label, matched_set)
         covariates = women.covariates(adjust or [])
@@ -134,6 +138,7 @@ def evaluate(
         str | None, typer.Option(help="A column that divides the cases, to test for a difference.")
     ] = None,
     uncalibrated: options.Uncalibrated = False,
+    window: options.WindowOption = Window.RANGE,
     pixel_mm: options.PixelMm = None,
     kind: options.KindOption = None,
     view: options.View = None,
@@ -142,20 +147,19 @@ def evaluate(
     """Give odds ratios and matched concordance, by conditional logistic regression."""
     with analysing(as_json) as progress:
         from ringscan_analysis.common.cases import require_inputs_kept
-        from ringscan_analysis.common.findings import require_writable
         from ringscan_analysis.mammography import evaluation, reports
         from ringscan_analysis.mammography.batch import Job
         from ringscan_analysis.mammography.score import PUBLISHED, load_score
         from ringscan_analysis.mammography.study import read_study
 
-        require_writable([], folder=out)
+        reports.require_own_folder(out, "mammo evaluate")
         require_inputs_kept([out / "odds_ratios.csv"] if out else [], study)
         women = read_study(study, label, matched_set)
         terms = {name: women.table.numbers(name) for name in map(women.column, term or [])}
         covariates = women.covariates(adjust or [])
         scores = {"trained score": load_score(model)} if model else {}
         if published or not (scores or terms):
-            scores["published score"] = PUBLISHED
+            scores["published score"] = replace(PUBLISHED, window=window)
         for name, risk in scores.items():
             job = Job(risk.window, risk.features)
             measured = women.measured(job, Stated(pixel_mm, kind, view), progress)
@@ -210,7 +214,7 @@ def _examine(
     entries = batch.read_entries(sources, stated)
     images = [path for entry in entries for path in (entry.image, entry.stated.mask)]
     require_writable([*sources, *images], file=table)
-    require_writable([], folder=folder)
+    reports.require_own_folder(folder, "mammo")
     document = batch.document_of(batch.examine_all(entries, job, progress), job)
     if table:
         write_table(table, map(batch.flat, document["cases"]))

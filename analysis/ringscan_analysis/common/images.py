@@ -12,7 +12,7 @@ import PIL.ImageOps
 import pydicom
 from numpy.typing import NDArray
 from pydicom.misc import is_dicom
-from pydicom.pixels import apply_color_lut, apply_modality_lut
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 
 from ringscan_analysis.errors import AnalysisError
 

@@ -79,7 +79,7 @@ def read_entries(sources: Sequence[Path], stated: Stated) -> list[Entry]:
 
 def examine_all(entries: Sequence[Entry], job: Job, progress: Progress) -> list[Finding]:
     """In order. An image that is refused costs the others nothing, unless all are refused."""
-    findings = []
+    findings: list[Finding] = []
     for at, entry in enumerate(entries):
         progress(at / len(entries), "Measuring")
         mask = entry.stated.mask and str(entry.stated.mask.absolute())
@@ -109,7 +109,7 @@ def document_of(findings: list[Finding], job: Job) -> dict[str, Any]:
 def flat(finding: Finding) -> dict[str, object]:
     """As a row of a table, with the features last."""
     row = {name: value for name, value in finding.items() if name != "features"}
-    return row | {"notes": " ".join(finding.get("notes", []))} | finding.get("features", {})
+    return {**row, "notes": " ".join(finding.get("notes", [])), **finding.get("features", {})}
 
 
 def _examine(entry: Entry, job: Job, number: int) -> Finding:

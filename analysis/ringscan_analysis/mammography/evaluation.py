@@ -30,7 +30,10 @@ def scores_of(study: Study, measured: Measured, score: RiskScore, uncalibrated: 
     if missing := [name for name in score.features if name not in measured.features]:
         raise AnalysisError(f"{study.table.path.name} has no column {', '.join(missing)}.")
     if measured.window is not score.window:
-        raise AnalysisError(f"Measure the features with --window {score.window} for {score.name}.")
+        raise AnalysisError(
+            f"These features were measured with --window {measured.window},"
+            f" and {score.name} takes --window {score.window}."
+        )
     scores = np.asarray(score.of(measured.features), np.float64)
     reasons = Counter[str]()
     trained_on = set(score.training_hashes)

@@ -1,6 +1,8 @@
 """The pages, figures and tables that the commands leave in a folder."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from ringscan_analysis.common.figures import COLOURS, literal, new_figure, save_figure
-from ringscan_analysis.common.findings import write_result
+from ringscan_analysis.common.findings import require_writable, write_result
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.common.tables import write_table
+from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.mammography.matched import Estimate
 from ringscan_analysis.mammography.overlay import CAPTION
 
@@ -28,6 +31,16 @@ SUMMARY = {
     "dropped_share": "Share dropped by the window",
 }
 """What a page shows of an image, where it was measured."""
+
+
+def require_own_folder(folder: Path | None, method: str) -> None:
+    """A command may replace its own earlier results, but no other's."""
+    require_writable([], folder=folder)
+    if folder and (earlier := folder / "result.json").exists():
+        with suppress(ValueError, LookupError, TypeError):
+            if json.loads(earlier.read_bytes())["method"] == method:
+                return
+        raise AnalysisError(f"{folder} holds another analysis's results. Choose another folder.")
 
 
 def findings_report(document: Document, folder: Path) -> None:

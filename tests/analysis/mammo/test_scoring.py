@@ -57,6 +57,12 @@ def test_the_score_is_the_published_sum_of_z_scores(capsys, tmp_path):
     assert (case["calibrated"], case["side"], case["notes"]) == (True, "left", [])
 
 
+def test_the_score_can_take_the_other_window(capsys, tmp_path):
+    (case,) = scored(capsys, save_raw(tmp_path / "a.dcm"), "--window", "percentile")
+
+    assert case["dropped_share"] == pytest.approx(0.25, abs=0.001)
+
+
 def test_one_breast_has_one_score_however_it_was_saved(capsys, tmp_path):
     code = pydicom.Dataset()
     code.CodeValue = "399162004"

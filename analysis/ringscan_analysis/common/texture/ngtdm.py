@@ -38,4 +38,4 @@ def ngtdm_features(levels: Levels) -> dict[str, float]:
 def _sum_of_neighbours(image: Levels | NDArray[np.bool_]) -> NDArray[np.int32]:
     padded = np.pad(image, 1).astype(np.int32)
     rows = padded[:-2] + padded[1:-1] + padded[2:]
-    return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] - padded[1:-1, 1:-1]
+    return np.asarray(rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] - padded[1:-1, 1:-1])

@@ -1,0 +1,1 @@
+"""One subject's findings, gathered from the results of every analysis."""

@@ -1,0 +1,48 @@
+"""`ringscan report`: one subject's PACT, mammography and ultrasound findings side by side."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ringscan.cli.analysis_support import analysing, print_result
+from ringscan.cli.long_work import printable
+from ringscan.cli.output import JsonFlag, stdout
+
+
+def _html_file(path: Path) -> Path:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("Name a file that ends in .html.")
+    return path
+
+
+def command(
+    subject: Annotated[str, typer.Argument(help="Her pseudonym, as the results spell it.")],
+    results: Annotated[
+        list[Path],
+        typer.Argument(help="Folders that pact, mammo, ultrasound and doppler wrote.", exists=True),
+    ],
+    out: Annotated[
+        Path, typer.Option(help="The page to write.", callback=_html_file, dir_okay=False)
+    ],
+    as_json: JsonFlag = False,
+) -> None:
+    """Set one subject's findings side by side, in one HTML page. For research use only."""
+    with analysing(as_json):
+        from ringscan_analysis.common.cases import require_inputs_kept
+        from ringscan_analysis.subject.report import gather, subject_report
+
+        require_inputs_kept([out], *(folder / "report.html" for folder in results))
+        findings, notes = gather(subject, results)
+        report = subject_report(subject, findings, notes)
+        report.write(out)
+    if as_json:
+        about = {"subject": subject, "simulated": report.simulated, "report": out, "notes": notes}
+        print_result(about | {"findings": [finding.model_dump() for finding in findings]})
+        return
+    counts = Counter(finding.modality for finding in findings)
+    found = ", ".join(f"{modality} {count}" for modality, count in counts.items())
+    for line in (*notes, f"Findings{' (SIMULATED)' if report.simulated else ''}: {found}."):
+        stdout.print(printable(line))
+    stdout.print(printable(f"Wrote {out}"))

@@ -1,0 +1,128 @@
+import base64
+import json
+
+import numpy as np
+import pytest
+
+from ringscan.cli import main
+from ringscan_analysis.common.tables import write_table
+from tests.analysis.features import phantoms
+from tests.analysis.mammo.support import run, save_picture, save_raw
+from tests.analysis.sono import drawn
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    """Real results. The ultrasound folders also hold a second woman."""
+    folder = tmp_path_factory.mktemp("results")
+    vessels = np.zeros((80, 80), np.float32)
+    for row in range(5, 40, 6):
+        phantoms.stroke(vessels, (45, row), (75, row + 3))
+    mask = drawn.blob()
+    rows = [
+        drawn.save(folder, name, drawn.scene(mask, noise=5), mask, subject=subject, side="L")
+        for name, subject in (("<i>hers", "p001"), ("another", "P002"))
+    ]
+    write_table(folder / "cases.csv", [row | {"simulated": "yes"} for row in rows])
+    pact = save_picture(folder / "pact.tif", vessels), "--pixel-mm", 0.3, "--side", "left"
+    views = save_raw(folder / "l.dcm"), save_raw(folder / "r.dcm", ImageLaterality="R")
+    for name, arguments in {
+        "pact": ("pact", "features", *pact),
+        "lesion": ("pact", "lesion", *pact, "--no-sam"),
+        "mammo": ("mammo", "score", *views, "--subject", "P001"),
+        "doppler": ("doppler", "features", folder / "cases.csv"),
+        "histology": ("ultrasound", "features", folder / "cases.csv", "--no-overlays"),
+    }.items():
+        with pytest.raises(SystemExit, match="0"):
+            main([*map(str, arguments), "--out", str(folder / name)])
+    return folder
+
+
+def document_in(folder):
+    return json.loads((folder / "result.json").read_text())
+
+
+def test_her_findings_and_nobody_elses_stand_side_by_side(capsys, results, tmp_path):
+    folders = [results / name for name in ("pact", "lesion", "mammo", "doppler", "histology")]
+
+    status, found, _ = run(
+        capsys, "report", "P001", *folders, "--out", tmp_path / "a.html", "--json"
+    )
+
+    assert status == 0
+    assert [(finding["modality"], finding["side"]) for finding in found["findings"]] == [
+        *[("PACT", "left")] * 2,
+        *[("Mammography", "left"), ("Mammography", "right")],
+        *[("Ultrasound", "left")] * 2,
+    ]
+    page = (tmp_path / "a.html").read_text()
+    density = document_in(results / "pact")["quadrants"]["UOQ"]["vessel_density"]
+    assert f"UOQ, vessels per mm²: {density:.4g}" in page
+    assert f"Score: {document_in(results / 'mammo')['cases'][0]['score']:.4g}" in page
+    assert "pact names no subject" in page
+    assert "SIMULATED" in page
+    assert page.count("<img") == 5
+    overlay = results / "doppler" / document_in(results / "doppler")["cases"][0]["overlay"]
+    assert base64.b64encode(overlay.read_bytes()).decode() in page
+    assert "&lt;i&gt;hers" in page
+    assert "another.png" not in page
+
+
+def test_quadrant_scores_and_strain(capsys, tmp_path):
+    common = {"simulated": False, "notes": []}
+    breast = {"subject": "P001", "side": "right"}
+    rows = [
+        breast
+        | {"visit": "2", "quadrant": name, "score": score, "suspicious": score > 0.5}
+        | {"malignancy_score": 1.5}
+        for name, score in (("UOQ", 0.75), ("LIQ", 0.25))
+    ]
+    documents = {
+        "scores.json": common | {"analysis": "pact predict", "predictions": rows},
+        "result.json": common
+        | breast
+        | {"stiff_region": None, "quadrants": {"UOQ": {"strain": 0.5}}},
+    }
+    for name, document in documents.items():
+        (tmp_path / name).write_text(json.dumps(document))
+    save_picture(tmp_path / "deformation.png", np.zeros((2, 2), np.uint8))
+
+    sources = tmp_path / "scores.json", tmp_path
+    _, found, _ = run(capsys, "report", "P001", *sources, "--out", tmp_path / "a.html", "--json")
+
+    assert [finding["values"] for finding in found["findings"]] == [
+        {"UOQ, score": 0.75, "LIQ, score": 0.25, "Suspicious": "UOQ", "UOQ, malignancy score": 1.5},
+        {"Stiff region (mm)": "none", "UOQ, strain": 0.5},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"subject": "P003"}, "None of these results is of P001"),
+        ({"subject": None}, "does not say whose"),
+        ({"overlay": "../private.png"}, "not its own picture"),
+        ({"overlay": "overlays/gone.png"}, "gone.png"),
+        ({"features": 3}, "holds no findings"),
+    ],
+)
+def test_results_that_cannot_be_hers_are_refused(capsys, results, tmp_path, change, cause):
+    document = document_in(results / "doppler")
+    document["cases"] = [case | change for case in document["cases"]]
+    (tmp_path / "result.json").write_text(json.dumps(document))
+
+    status, _, error = run(capsys, "report", "P001", tmp_path, "--out", tmp_path / "a.html")
+
+    assert status == 2
+    assert cause in error
+    assert not (tmp_path / "a.html").exists()
+
+
+def test_no_command_replaces_another_analysiss_report(capsys, results):
+    page = (results / "pact/report.html").read_bytes()
+
+    report = run(capsys, "report", "P001", results / "pact", "--out", results / "pact/report.html")
+    score = run(capsys, "mammo", "score", results / "l.dcm", "--out", results / "pact")
+
+    assert (report[0], score[0]) == (2, 2)
+    assert (results / "pact/report.html").read_bytes() == page
