@@ -35,7 +35,7 @@ def main():
     maps = breast_features(Projection(image, PIXEL_MM, "right")).maps
     fast_s = time.process_time() - start
 
-    signal = maps.scaled * (image > maps.background)
+    signal = maps.signal
     bins, labels = quantise(signal), trace_skeleton(maps.vessels).segments
     points = np.random.default_rng(0).integers(0, SIDE_PX, (windows, 2))
     versions = {

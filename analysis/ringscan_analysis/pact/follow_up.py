@@ -18,7 +18,7 @@ from ringscan_imaging.progress import Progress, no_progress
 
 LESION = "lesion"
 LEAST_CORRELATION = 0.5
-"""Drawn breasts that have nothing in common reach about 0.4."""
+"""Drawn breasts that have nothing in common reach about 0.3."""
 
 _LEAST_SEEN = 0.8
 
@@ -72,7 +72,7 @@ def follow_up(
     lesion: Mask | None = None,
     progress: Progress = no_progress,
 ) -> FollowUp:
-    """The quadrants and `lesion` are the first visit's, cut to the tissue that every visit shows."""
+    """The quadrants and `lesion` are the first visit's, cut to what every visit shows."""
     side_of(first)
     for projection in later:
         _check_comparable(first, projection)

@@ -73,9 +73,10 @@ def follow_up_results(study: FollowUp, document: dict[str, Any]) -> Results:
 def _registration_figure(study: FollowUp) -> Figure:
     first, *later = study.visits
     figure, panels = new_figure(len(later), 3, panel_in=PANEL_IN)
+    differences = []
     for n, visit in enumerate(later):
         assert visit.registration is not None
-        taken, lined_up, change = panels[3 * n : 3 * n + 3]
+        taken, lined_up = panels[3 * n : 3 * n + 2]
         pixels, mm = visit.projection.pixels, visit.projection.pixel_mm
         show_image(taken, brightness(pixels), f"Visit {n + 2}, as taken", pixel_mm=mm)
         both = overlay(first.projection.pixels, visit.registration.warp(pixels))
@@ -84,10 +85,12 @@ def _registration_figure(study: FollowUp) -> Figure:
         if LESION in first.regions:
             draw_outline(taken, visit.regions[LESION], ON_IMAGE[1])
             draw_outline(lined_up, first.regions[LESION], ON_IMAGE[1])
-        difference = visit.registration.warp(visit.maps.density) - first.maps.density
-        most = float(np.nanmax(abs(difference))) or 1
+        differences.append(visit.registration.warp(visit.maps.density) - first.maps.density)
+    # One scale for all visits, and no finer than the first's own, or noise would look like change.
+    most = float(np.nanmax([first.maps.density, *map(abs, differences)])) or 1
+    for panel, difference in zip(panels[2::3], differences, strict=True):
         title = "Change in vessel density"
-        show_image(change, difference, title, colours="RdBu_r", limits=(-most, most), bar="per mm²")
+        show_image(panel, difference, title, colours="RdBu_r", limits=(-most, most), bar="per mm²")
     return figure
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from ringscan_analysis.common.shape import Shape, largest_part
 from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.localisation import rough_mask
-from ringscan_analysis.pact.maps import EQUAL_WEIGHTS, Maps, Weights, compute_maps, top_class_level
+from ringscan_analysis.pact.maps import EQUAL_WEIGHTS, Maps, Weights, compute_maps
 from ringscan_analysis.pact.projection import Floats, Mask, Point, Projection
 from ringscan_imaging.progress import Progress, no_progress
 
@@ -17,6 +18,10 @@ Box = tuple[int, int, int, int]
 Segmenter = Callable[[Floats, Box], Mask]
 """Takes an image from 0 to 1 and a box, as `sam.load_sam` gives it."""
 
+THRESHOLD = 0.45
+
+_POOLING_MM = 2.5
+_CORE_SHARE = 0.8
 _NIPPLE_RADIUS_MM = 6
 _BOX_MARGIN_MM = 10
 """K-means needs some ordinary tissue to set a lesion against."""
@@ -60,34 +65,37 @@ def find_lesion(
     box_px: Box | None = None,
     segmenter: Segmenter | None = None,
     weights: Weights = EQUAL_WEIGHTS,
-    threshold: float | None = None,
+    threshold: float = THRESHOLD,
     progress: Progress = no_progress,
 ) -> Lesion:
     """`maps` saves computing them again. A `box_px` replaces the rough box.
 
-    `threshold` is the share of the enhanced image's maximum below which it is set to 0. The
-    default keeps the top of three classes. With no `segmenter`, PyTorch is not needed.
+    With no `segmenter`, PyTorch is not needed.
     """
     if box_px is not None:
         check_box(box_px, projection)
-    if threshold is not None and not 0 <= threshold < 1:
+    if not 0 <= threshold < 1:
         raise AnalysisError(f"The threshold is {threshold:g}. It must be from 0 to below 1.")
     maps = maps or compute_maps(projection, progress)
     combined, notes = maps.combined(weights), []
-    within = projection.inside
+    within = boxed = projection.inside
     if box_px is not None:
+        boxed = within & _box_mask(box_px, within)
         within = within & _box_mask(box_px, within, round(_BOX_MARGIN_MM / maps.pixel_mm))
 
     def search(region: Mask) -> tuple[Floats, Mask | None]:
-        enhanced = enhance(maps.scaled * combined, region, threshold)
-        boxed = None if box_px is None else _box_mask(box_px, region)
+        enhanced = enhance(maps, combined, region & boxed, threshold)
         return enhanced, rough_mask(enhanced, region, maps.pixel_mm, boxed)
 
     progress(0, "Locating the lesion")
     enhanced, rough = search(within)
+    if box_px is not None and rough is None:
+        notes.append("No vascular mass lies in the box, so the image was used without enhancement.")
+        enhanced = _to_one(maps.signal * within)
+        rough = rough_mask(enhanced, within, maps.pixel_mm, boxed)
     if box_px is None and rough is not None and _is_nipple(rough, projection):
         notes.append(
-            "The strongest mass lay at the nipple, and was passed over. To measure it, give its box."
+            "The strongest mass lay at the nipple, and was passed over. A box would measure it."
         )
         enhanced, rough = search(within & ~rough & ~_around_nipple(projection))
     if box_px is None and rough is not None:
@@ -95,7 +103,7 @@ def find_lesion(
         box_px = left, top, right, bottom
 
     mask = rough
-    if segmenter is not None and box_px is not None:
+    if segmenter is not None and box_px is not None and enhanced[boxed].any():
         progress(0.5, "Segmenting")
         mask = segmenter(enhanced, box_px)
         mask = largest_part(mask) if mask.any() else None
@@ -103,13 +111,27 @@ def find_lesion(
     return Lesion(combined, enhanced, rough, box_px, mask, size, tuple(notes))
 
 
-def enhance(weighted: Floats, region: Mask, threshold: float | None) -> Floats:
-    """Scaled to a maximum of 1 in the region, and 0 outside it and below the threshold."""
-    weighted = weighted * region
-    shares = weighted / (weighted.max() or np.float32(1))
-    # Two classes would only part vessels from the rest. The third parts a lesion from the vessels.
-    level = top_class_level(shares[shares > 0]) if threshold is None else threshold
-    return np.asarray(shares * (shares >= level))
+def enhance(maps: Maps, combined: Floats, region: Mask, threshold: float) -> Floats:
+    """The projection times the combined feature, where that stands out. Its maximum is 1.
+
+    `threshold` runs from the feature's level on ordinary vessels, 0, to its peak in `region`, 1.
+    """
+    if not (maps.vessels & region).any():
+        return np.zeros_like(combined)
+    # Pooled, a tangle stands out from the single crossing of two vessels.
+    pooled = ndimage.gaussian_filter(combined, _POOLING_MM / maps.pixel_mm)
+    peak = pooled[region].max()
+    strongest = region & (pooled >= _CORE_SHARE * peak)
+    apart = ndimage.distance_transform_edt(~strongest) * maps.pixel_mm > _POOLING_MM
+    ordinary = np.median(pooled[maps.vessels & apart]) if (maps.vessels & apart).any() else 0
+    # A main vessel is many times as bright as a lesion's, and would outweigh any feature.
+    levelled = np.minimum(maps.scaled / np.median(maps.scaled[maps.vessels]), 1)
+    kept = region & (pooled >= ordinary + threshold * max(peak - ordinary, 0))
+    return _to_one(levelled * combined * kept)
+
+
+def _to_one(image: Floats) -> Floats:
+    return np.asarray(image / (image.max() or 1), np.float32)
 
 
 def measure_mask(mask: Mask, pixel_mm: float) -> Size:

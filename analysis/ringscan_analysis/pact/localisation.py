@@ -18,10 +18,11 @@ _OPENING_MM = 1.5
 _FITTED_PIXELS = 40_000
 
 
-def rough_mask(
-    enhanced: Floats, within: Mask, pixel_mm: float, boxed: Mask | None = None
-) -> Mask | None:
-    """The strongest part of the brighter of two clusters. None if nothing is left after cleaning."""
+def rough_mask(enhanced: Floats, within: Mask, pixel_mm: float, boxed: Mask) -> Mask | None:
+    """The strongest part of the brighter of two clusters. None if cleaning leaves nothing.
+
+    The pixels `within` are clustered, and those that are also `boxed` may be chosen.
+    """
     values = enhanced[within]
     if values.size < 2 or values.min() == values.max():
         return None
@@ -40,7 +41,7 @@ def rough_mask(
         return None
     mask = np.zeros_like(within)
     mask[within] = clusters == (values[clusters].mean() > values[~clusters].mean())
-    mask = _cleaned(mask, pixel_mm) & (within if boxed is None else boxed)
+    mask = _cleaned(mask, pixel_mm) & within & boxed
     parts, count = ndimage.label(mask, np.ones((3, 3)))
     if not count:
         return None

@@ -12,7 +12,12 @@ from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.directionality import directionality
 from ringscan_analysis.pact.entropy import local_entropy, quantise
 from ringscan_analysis.pact.projection import Floats, Mask, Projection, Side
-from ringscan_analysis.pact.skeleton import count_segments, trace_skeleton, vessel_mask
+from ringscan_analysis.pact.skeleton import (
+    count_segments,
+    trace_skeleton,
+    vessel_mask,
+    without_specks,
+)
 from ringscan_imaging.progress import Progress, Step, no_progress
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -37,6 +42,8 @@ class Maps:
     """In the projection's units. Vessels, entropy and directionality see only what is brighter."""
     scaled: Floats
     """The projection over its maximum in the breast, and 0 outside it."""
+    signal: Floats
+    """The same, and 0 where there is only noise."""
     vessels: Mask
     skeleton: Mask
     branch_points: Mask
@@ -105,10 +112,12 @@ def compute_maps(projection: Projection, progress: Progress = no_progress) -> Ma
     # Thinning is not symmetric, and a left breast must not differ from a right one by that.
     pixels = np.ascontiguousarray(mirrored(projection.pixels * projection.inside, side), np.float32)
     scaled = pixels / (pixels.max() or np.float32(1))
-    signal = scaled * (pixels > np.float32(background))
+    # A speck of noise is not round, and would count as a direction.
+    lit = without_specks(pixels > np.float32(background))
+    signal = scaled * lit
 
     progress(0, "Tracing vessels")
-    vessels = vessel_mask(signal, pixel_mm, segmented=projection.segmented)
+    vessels = vessel_mask(scaled, lit, pixel_mm, segmented=projection.segmented)
     skeleton = trace_skeleton(vessels)
     width_px = window_px(DENSITY_WINDOW_MM, pixel_mm)
     density = count_segments(skeleton.segments, width_px) / (width_px * pixel_mm) ** 2
@@ -119,6 +128,7 @@ def compute_maps(projection: Projection, progress: Progress = no_progress) -> Ma
         pixel_mm,
         background,
         scaled=mirrored(scaled, side),
+        signal=mirrored(signal, side),
         vessels=mirrored(vessels, side),
         skeleton=mirrored(skeleton.lines, side),
         branch_points=mirrored(skeleton.branch_points, side),

@@ -24,7 +24,7 @@ def mri_document(projection: Projection, view: MriView, series: str) -> dict[str
     notes = []
     if view.correlation < WEAK_CORRELATION:
         notes.append(
-            f"The best correlation, {view.correlation:.2f}, is so weak that the view may be chance. "
+            f"The best correlation, {view.correlation:.2f}, is weak, and the view may be chance. "
             "Check the side, the series and --depth-mm."
         )
     angles = {name: getattr(view, name) for name in _VIEW}

@@ -31,7 +31,7 @@ class Mri:
 def load_mri(
     folder: Path, series: int | None = None, phase: int | None = None, minus: int | None = None
 ) -> Mri:
-    """`series` is its number. A dynamic one needs a `phase`, from 1; phase `minus` is subtracted."""
+    """`series` is its number. A dynamic one needs a `phase`, from 1, less the phase `minus`."""
     slices = _choose_series(folder, series)
     name = f"Series {slices[0].get('SeriesNumber') or '?'} in {folder}"
     try:

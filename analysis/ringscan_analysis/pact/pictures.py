@@ -76,7 +76,7 @@ def maps_figure(maps: Maps) -> Figure:
     traced = np.maximum(0.3 * maps.vessels, lines)
     title = "Vessels, branch points (yellow) and ends (blue)"
     show_image(skeleton, traced, title, pixel_mm=maps.pixel_mm, limits=(0, 1))
-    dot = np.clip(900 / max(maps.skeleton.shape), 0.6, 3)
+    dot = np.clip(450 / max(maps.skeleton.shape), 0.6, 3)
     for points, colour in ((maps.end_points, ON_IMAGE[0]), (maps.branch_points, ON_IMAGE[1])):
         skeleton.plot(*np.nonzero(points)[::-1], "o", color=colour, markersize=dot, mew=0)
     shown = (

@@ -179,16 +179,20 @@ def _from_reconstruction(
     if side and source.side and side != source.side:
         raise AnalysisError(f"{path} is of the {source.side} breast, not the {side}.")
     channel = _choose_channel(path, record.axes.wavelengths_nm, wavelength_nm)
-    step = Step(progress, "Projecting", 0, 1)
-    vessels = project_vessels(
-        lambda z: image.read_slice(c=channel, z=z),
-        z_mm,
-        record.acoustics.outlines,
-        grid,
-        record.white_levels[channel],
-        record.settings.light_depth_mm,
-        partial(step.advance, 1 / len(z_mm)),
-    ).vessels
+    # The vessel filter is made for volumes. Of a lone slice, it would leave almost nothing.
+    segmented = len(z_mm) > 1
+    if segmented:
+        pixels = project_vessels(
+            lambda z: image.read_slice(c=channel, z=z),
+            z_mm,
+            record.acoustics.outlines,
+            grid,
+            record.white_levels[channel],
+            record.settings.light_depth_mm,
+            partial(Step(progress, "Projecting", 0, 1).advance, 1 / len(z_mm)),
+        ).vessels
+    else:
+        pixels = np.fmax(image.read_slice(c=channel), np.float32(0))
 
     doubt = f"The scan checks of {source.name} say: {record.checks.summary}."
     breast = nipple_px = None
@@ -199,15 +203,15 @@ def _from_reconstruction(
         x, y = tip.x_mm - grid.x_mm[0], grid.y_mm[-1] - tip.y_mm
         nipple_px = float(x / grid.pixel_mm), float(y / grid.pixel_mm)
     return Projection(
-        np.ascontiguousarray(vessels[::-1]),
+        np.ascontiguousarray(pixels[::-1]),
         grid.pixel_mm,
         side=cast("Side | None", source.side),
         simulated=source.simulated,
         breast=breast,
         nipple_px=nipple_px,
         nipple_from="outline",
-        background=0,
-        segmented=True,
+        background=0 if segmented else None,
+        segmented=segmented,
         name=source.name,
         subject=source.subject,
         wavelength_nm=record.axes.wavelengths_nm[channel],

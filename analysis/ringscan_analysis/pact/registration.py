@@ -108,7 +108,7 @@ def _deformation(fixed: Floats, moving: Floats, pixel_mm: float) -> Floats:
     """`[2, row, column]`, in pixels: Lucas and Kanade's flow, from blurred to sharp.
 
     Each step is a least-squares shift over a wide window, so vessels carry the empty tissue between
-    them along. The gradient is the first visit's, so a vessel that is new has no pull.
+    them along. The gradient is the first visit's, so a vessel that is new pulls little.
     """
     grid = np.indices(fixed.shape, np.float32)
     field = np.zeros_like(grid)

@@ -8,12 +8,16 @@ from scipy import ndimage
 from skimage.morphology import skeletonize, thin
 
 from ringscan_analysis.pact.projection import Floats, Mask
-from ringscan_imaging.vessels import segment, white_level
+from ringscan_imaging.frangi import vesselness
+from ringscan_imaging.vessels import white_level
 
 Labels = NDArray[np.int32]
 
 _EIGHT = np.ones((3, 3), np.uint8)
 _THRESHOLD_WINDOW_MM = 5
+_RIDGE_SIGMAS_MM = (0.15, 0.3, 0.6)
+_RIDGE_CONTRAST = 0.06
+_CLEAR_RIDGE = 0.2
 _JUNCTION_MM = 0.6
 _SMALLEST_PART_PX = 4
 _SHORTEST_SEGMENT_PX = 3
@@ -29,16 +33,23 @@ class Skeleton:
     end_points: Mask
 
 
-def vessel_mask(signal: Floats, pixel_mm: float, *, segmented: bool) -> Mask:
-    """`signal` is 0 wherever the image is no brighter than its background."""
+def without_specks(mask: Mask) -> Mask:
+    return _large_parts(mask, _SMALLEST_PART_PX, _EIGHT)
+
+
+def vessel_mask(image: Floats, lit: Mask, pixel_mm: float, *, segmented: bool) -> Mask:
+    """`lit` is where the image is brighter than its noise."""
     window_px = max(round(_THRESHOLD_WINDOW_MM / pixel_mm), 5)
-    mask = (signal > 0) & (signal > ndimage.uniform_filter(signal, window_px))
+    mask = lit & (image > ndimage.uniform_filter(image, window_px))
     if not segmented:
         # Half of any diffuse glow lies above its local mean, so a vessel must be a ridge too. The
-        # ridge filter is blind at junctions, so it only says where to look.
-        ridges = segment(signal / np.float32(white_level(signal)), pixel_mm, signal > 0) > 0
+        # root lifts faint vessels, and the top-hat takes away the glow, whose edge would pass.
+        narrow = ndimage.white_tophat(np.sqrt(image / np.float32(white_level(image))), window_px)
+        sigmas_px = {1.0, *(max(sigma_mm / pixel_mm, 1) for sigma_mm in _RIDGE_SIGMAS_MM)}
+        ridges = vesselness(narrow, sorted(sigmas_px), _RIDGE_CONTRAST) > _CLEAR_RIDGE
+        # The ridge filter is blind at junctions, so it only says where to look.
         mask &= ndimage.maximum_filter(ridges, 2 * round(_JUNCTION_MM / pixel_mm) + 1)
-    mask = _large_parts(mask, _SMALLEST_PART_PX, _EIGHT)
+    mask = without_specks(mask)
     return ~_large_parts(~mask, _SMALLEST_PART_PX, None)  # Each pinhole would become a loop.
 
 

@@ -36,9 +36,9 @@ def command(
         typer.Option(help="In the combined feature.", metavar="DENSITY ENTROPY ANISOTROPY"),
     ] = (1, 1, 1),
     threshold: Annotated[
-        float | None,
-        typer.Option(help="A share of the enhanced image's maximum.", show_default="Otsu's"),
-    ] = None,
+        float,
+        typer.Option(help="Of the combined feature: 0 is an ordinary vessel's, and 1 its peak."),
+    ] = 0.45,
     wavelength_nm: options.WavelengthNm = None,
     breast_mask: options.BreastMask = None,
     background: options.Background = None,

@@ -46,7 +46,7 @@ def test_a_known_movement_is_undone_though_a_lesion_has_grown():
 def test_a_new_lesion_shows_in_its_own_quadrant_alone(capsys, tmp_path):
     paths = [tmp_path / name for name in ("1.npy", "2.npy", "3.npy")]
     noise = abs(np.random.default_rng(0).normal(0, 0.01, (3, 240, 240)))
-    images = [visit(), moved(visit())[0], moved(visit((42, 20, 12, 9)))[0]] + noise
+    images = np.add([visit(), moved(visit())[0], moved(visit((42, 20, 12, 9)))[0]], noise)
     for path, image in zip(paths, images, strict=True):
         np.save(path, image)
     mask = np.zeros((240, 240), np.uint8)
@@ -77,7 +77,7 @@ def test_a_new_lesion_shows_in_its_own_quadrant_alone(capsys, tmp_path):
         for row in rows
         if row["feature"] == "vessel_density"
     }
-    assert density.pop(("3", "lesion")) > 0.3
+    assert density.pop(("3", "lesion")) > 10 * abs(density["2", "lesion"])
     grown = density.pop(("3", "UOQ"))
     assert grown > 3 * max(abs(change) for key, change in density.items() if key[1] != "lesion")
 

@@ -14,7 +14,7 @@ from ringscan_analysis.pact.lesions import find_lesion, measure_mask
 from ringscan_analysis.pact.localisation import gabor_magnitudes
 from ringscan_analysis.pact.projection import Projection
 from ringscan_analysis.pact.sam import load_sam, scaling_of
-from tests.analysis.features.phantoms import breast
+from tests.analysis.features.phantoms import breast, stroke
 from tests.imaging.command import run
 
 MM = 0.25
@@ -77,6 +77,25 @@ def test_a_box_chooses_the_mass_and_the_nipple_is_passed_over():
     assert boxed.box_px == box
     assert marked.size.centroid_px == pytest.approx((128, 72), abs=8)
     assert "nipple" in marked.notes[0]
+
+
+def test_a_bright_straight_vessel_does_not_outweigh_a_faint_tangle():
+    image = stroke(with_lesion(15, 15), (30, 170), (170, 150), width=5, value=6)
+
+    assert find_lesion(Projection(image, MM)).size.centroid_px == pytest.approx((128, 72), abs=8)
+
+
+def test_a_lone_tangle_and_a_boxed_solid_mass_keep_their_size():
+    tangle = breast(2, 200, MM, (25, 25, 16, 11), vessels=0)
+    solid = np.zeros((200, 200), np.float32)
+    solid[ellipse(100, 100, 22, 32)] = 1
+
+    boxed = find_lesion(
+        Projection(ndimage.gaussian_filter(solid, 2), MM), box_px=(64, 74, 136, 126)
+    )
+
+    assert find_lesion(Projection(tangle, MM)).long_axis_mm == pytest.approx(16, rel=0.15)
+    assert boxed.long_axis_mm == pytest.approx(16, rel=0.2)
 
 
 def test_a_blank_image_has_no_lesion(capsys, tmp_path):

@@ -125,6 +125,21 @@ def test_ame_and_the_combined_map_follow_their_formulas():
     assert np.allclose(maps.combined((0.2, 0.1, 0.3)), expected, atol=1e-5)
 
 
+def test_a_faint_vessel_is_found_beside_a_bright_one():
+    image = stroke(stroke(blank(), (20, 30), (100, 30)), (20, 90), (100, 90), value=0.04)
+
+    assert np.array_equal(compute_maps(Projection(image, 0.15)).vessels, image > 0)
+
+
+def test_specks_of_noise_have_no_entropy_and_no_direction():
+    image = blank()
+    image[20:100:9, 20:100:9] = 1
+
+    maps = compute_maps(Projection(image, 0.15))
+
+    assert not np.any([maps.vessels, maps.entropy, maps.directionality])
+
+
 def test_noise_and_a_diffuse_glow_are_not_vessels():
     image = stroke(blank(160), (40, 80), (120, 80))
     drawn = image > 0
