@@ -5,7 +5,7 @@ from matplotlib import colormaps
 from scipy import ndimage
 
 from ringscan_analysis.pact.elastography.deformation import Deformation
-from ringscan_analysis.pact.elastography.strain import StiffRegion
+from ringscan_analysis.pact.elastography.strain import EVEN_SCATTER, find_stiff_region, scatter
 from ringscan_imaging.drawing import ColourBar, Figure, Labels, coloured, encoded
 
 _COLOURS = colormaps["viridis"](np.arange(256), bytes=True)[:, :3]
@@ -13,7 +13,7 @@ _NOT_FOLLOWED = (44, 48, 58)
 _MARGIN = 1.2
 
 
-def deformation_png(deformation: Deformation, stiff: StiffRegion | None) -> bytes:
+def deformation_png(deformation: Deformation) -> bytes:
     """The scale runs to twice the median, so that an even breast looks even."""
     timelapse, percent = deformation.timelapse, 100 * deformation.amplitude
     high = max(2 * float(np.nanmedian(percent)), 1e-3)
@@ -21,9 +21,11 @@ def deformation_png(deformation: Deformation, stiff: StiffRegion | None) -> byte
     rgb[np.isnan(percent)] = _NOT_FOLLOWED
     rgb[~deformation.breast] = 0
     note = f"Breathing at {deformation.breathing.frequency_hz:.2f} Hz. Grey: not followed."
-    if stiff:
+    if stiff := find_stiff_region(deformation):
         rgb[ndimage.binary_dilation(stiff.mask) & ~stiff.mask] = 255
         note += f" Outlined: {stiff.strain_ratio:.2f} of the strain elsewhere."
+    elif (spread := scatter(deformation.amplitude)) > EVEN_SCATTER:
+        note += f" Scatter of {spread:.0%}: the pattern may be noise."
     side = round(_MARGIN * max(percent.shape))
     margins = [((side - size) // 2, (side - size + 1) // 2) for size in percent.shape]
     figure = Figure(

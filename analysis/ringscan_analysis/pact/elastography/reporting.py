@@ -15,6 +15,7 @@ from ringscan_analysis.common.tables import write_table
 from ringscan_analysis.pact.elastography.deformation import DRAWS, LEAST_MATCH, Deformation
 from ringscan_analysis.pact.elastography.picture import deformation_png
 from ringscan_analysis.pact.elastography.strain import (
+    EVEN_SCATTER,
     centroid,
     find_stiff_region,
     quadrant_masks,
@@ -30,8 +31,6 @@ FILES = (
 )
 _STEADY_SHARE = 0.7
 _WELL_FOLLOWED = 0.7
-_EVEN_SCATTER = 0.17
-"""Past this, a region with half the strain no longer stands out."""
 
 
 def summarise(deformation: Deformation, nipple_px: Point | None = None) -> dict[str, Any]:
@@ -60,7 +59,7 @@ def summarise(deformation: Deformation, nipple_px: Point | None = None) -> dict[
             "strain_ratio": stiff.strain_ratio,
         },
         "map": {"step_mm": deformation.step_mm, "top_left_mm": deformation.position_mm((0, 0))},
-        "notes": notes_on(deformation),
+        "notes": _notes(deformation),
     }
 
 
@@ -75,7 +74,7 @@ def write_results(out: Path, deformation: Deformation, summary: dict[str, Any]) 
     write_table(table, [about | row for row in rows])
     np.save(buffer, deformation.amplitude)
     replace_file(array, buffer.getvalue())
-    png = deformation_png(deformation, find_stiff_region(deformation))
+    png = deformation_png(deformation)
     replace_file(picture, png)
 
     report = Report(f"Elastography of {summary['name']}", simulated=simulated)
@@ -125,7 +124,7 @@ def _measures(deformation: Deformation, within: Mask) -> dict[str, float | None]
     }
 
 
-def notes_on(deformation: Deformation) -> list[str]:
+def _notes(deformation: Deformation) -> list[str]:
     notes, share = list(deformation.timelapse.notes), deformation.breathing.share
     if share < _STEADY_SHARE:
         notes.append(
@@ -134,7 +133,7 @@ def notes_on(deformation: Deformation) -> list[str]:
         )
     if deformation.followed_share < _WELL_FOLLOWED:
         notes.append(f"Only {deformation.followed_share:.0%} of the tissue could be followed.")
-    if (spread := scatter(deformation.amplitude)) > _EVEN_SCATTER:
+    if (spread := scatter(deformation.amplitude)) > EVEN_SCATTER:
         notes.append(
             f"The map scatters by {spread:.0%} of its median, which can hide a stiff region or "
             "mimic one. Frames with few vessels and little texture give such maps."

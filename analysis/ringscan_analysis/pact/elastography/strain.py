@@ -19,6 +19,8 @@ STIFF_SHARE = 0.75
 SMALLEST_STIFF_MM2 = 30
 LEAST_CONTRAST = 3
 """In s.d. of the rest of the map. Noise alone makes regions that are less distinct."""
+EVEN_SCATTER = 0.17
+"""Past this, a region with half the strain no longer stands out."""
 _SD_PER_MAD = 1.4826
 
 

@@ -21,7 +21,7 @@ _DETAIL_MM = 0.3
 _SHADING_MM = 2.0
 _REMAINDER_SMOOTHING_MM = 1.0
 RESOLUTION_MM = 2.0
-"""The s.d. by which the field is smoothed. Strain is a derivative, so its noise grows fast below it."""
+"""The s.d. of the field's smoothing. Strain is a derivative, so less is much noisier."""
 _ITERATIONS = 3
 _ROUNDS_PER_S, _MOST_ROUNDS = 20, 6
 _MOST_ALIGNMENT = 0.5
