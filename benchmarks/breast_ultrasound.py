@@ -102,8 +102,10 @@ def ultrasound(source, out, methods):
             "  biopsied masses alone",
             interval(roc.auc(positive[biopsied], scores[method][biopsied])),
         )
+        unsized = study.without_sizes()
         for name, areas in (
             ("5 folds", [five_fold_auc(study, seed) for seed in range(REPEATS)]),
+            ("5 folds, no sizes", [five_fold_auc(unsized, seed) for seed in range(REPEATS)]),
             ("shuffled", [five_fold_auc(shuffled(study, seed), seed) for seed in range(REPEATS)]),
         ):
             show(f"  {name}", f"{np.mean(areas):.3f} ({min(areas):.3f} to {max(areas):.3f})")

@@ -75,8 +75,8 @@ class Mass:
         reach = 4 * BAND_PX
         near = np.s_[max(top - reach, 0) : bottom + reach, max(left - reach, 0) : right + reach]
         depth = np.full(self.mask.shape, -np.inf)
-        inside, outside = map(ndimage.distance_transform_edt, (self.mask[near], ~self.mask[near]))
-        depth[near] = np.subtract(inside, outside)
+        inside = ndimage.distance_transform_edt(self.mask[near])
+        depth[near] = np.subtract(inside, ndimage.distance_transform_edt(~self.mask[near]))
         return depth
 
     @cached_property

@@ -66,7 +66,7 @@ def evaluate(
         independent = (
             "The paired tests take a subject's masses as independent, so p may be too low."
         )
-        result["notes"] = [*study.notes, independent]
+        result["notes"].append(independent)
     return result | {
         "full_model": full,
         "models": models,

@@ -11,7 +11,6 @@ import numpy as np
 from ringscan_analysis.common.cases import Case, read_cases
 from ringscan_analysis.common.findings import Features, Finding, measure_all
 from ringscan_analysis.common.mass import Mass
-from ringscan_analysis.common.tables import column_name
 from ringscan_analysis.doppler import flow, grey_scale
 from ringscan_analysis.doppler.flow import Display, measure_flow
 from ringscan_imaging.progress import Progress
@@ -71,7 +70,8 @@ def by_mass(findings: Sequence[Finding]) -> list[MassFindings]:
     grouped: dict[object, list[Finding]] = defaultdict(list)
     for finding in findings:
         row = finding.case.row
-        names = [column_name(row.text(column)) for column in ("subject", "mass", "side", "visit")]
+        names = [row.text(column).casefold() for column in ("mass", "side", "visit")]
+        names.append(finding.case.subject if row.text("subject") else "")
         grouped[row.line if row.is_missing("mass") else tuple(names)].append(finding)
     return [MassFindings(images, _averaged(images)) for images in grouped.values()]
 

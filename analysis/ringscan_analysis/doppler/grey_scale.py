@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import stats
 from skimage.morphology import skeletonize
 
-from ringscan_analysis.common.mass import Mass, ratio
+from ringscan_analysis.common.mass import BAND_PX, Mass, ratio
 from ringscan_analysis.common.shape import Mask
 
 MEANINGS = {
@@ -29,7 +29,7 @@ SECTORS = 72
 
 
 class _Sectors(NamedTuple):
-    count: NDArray[np.float64]
+    pixels: NDArray[np.float64]
     mean: NDArray[np.float64]
     squares: NDArray[np.float64]
     """The sum of the squared deviations."""
@@ -42,7 +42,7 @@ def grey_features(mass: Mass) -> dict[str, float]:
         "angular_interior": _evenness(_sectors(mass, mass.interior)),
         "angular_margin": _evenness(_sectors(mass, mass.inner_band)),
         "brightness_difference": mass.mean(mass.outer_band) - mass.mean(mass.inner_band),
-        "margin_sharpness_percent": float(100 * sharp_sectors(mass).mean()),
+        "margin_sharpness_percent": sharpness_percent(mass),
         "axis_ratio": shape.major_axis_px / shape.minor_axis_px,
         "box_depth_width_ratio": (bottom - top) / (right - left),
         "radius_variation": float(shape.radii_px.std() / shape.radii_px.mean()),
@@ -56,12 +56,21 @@ def as_printed(features: dict[str, float]) -> dict[str, float]:
     return {name: ratio(1, features[name.removesuffix("_cv")]) for name in PRINTED_MEANINGS}
 
 
+def sharpness_percent(mass: Mass) -> float:
+    """Of the sectors whose margin is not mostly under colour."""
+    band = abs(mass.depth_px) <= BAND_PX
+    sector = sector_of(mass, band)
+    hidden = np.bincount(sector, mass.colour[band], SECTORS)
+    seen = hidden <= np.bincount(sector, minlength=SECTORS) / 2
+    return ratio(100 * sharp_sectors(mass)[seen].sum(), seen.sum())
+
+
 def sharp_sectors(mass: Mass) -> Mask:
     """By a two-sided, pooled t-test between the bands. A sector too small to test is not sharp."""
     inner, outer = _sectors(mass, mass.inner_band), _sectors(mass, mass.outer_band)
-    freedom = inner.count + outer.count - 2
+    freedom = inner.pixels + outer.pixels - 2
     with np.errstate(divide="ignore", invalid="ignore"):
-        variance = (inner.squares + outer.squares) / freedom * (1 / inner.count + 1 / outer.count)
+        variance = (inner.squares + outer.squares) / freedom * (1 / inner.pixels + 1 / outer.pixels)
         t = abs(outer.mean - inner.mean) / np.sqrt(variance)
     return np.asarray(2 * stats.t.sf(t, freedom) < 0.05)
 
@@ -86,5 +95,5 @@ def _sectors(mass: Mass, region: Mask) -> _Sectors:
 
 
 def _evenness(sectors: _Sectors) -> float:
-    means = sectors.mean[sectors.count > 0]
+    means = sectors.mean[sectors.pixels > 0]
     return ratio(means.mean(), means.std()) if means.size else np.nan

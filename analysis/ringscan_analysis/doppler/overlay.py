@@ -16,7 +16,12 @@ from ringscan_analysis.common.figures import (
 from ringscan_analysis.common.mass import Mass, read_mass
 from ringscan_analysis.common.mass_figures import add_key, show_close_up, tint
 from ringscan_analysis.doppler.flow import Display, Flow, measure_flow
-from ringscan_analysis.doppler.grey_scale import sector_of, sharp_sectors, skeleton
+from ringscan_analysis.doppler.grey_scale import (
+    sector_of,
+    sharp_sectors,
+    sharpness_percent,
+    skeleton,
+)
 
 _CYAN, _YELLOW, _GREEN, _PINK = ON_IMAGE
 
@@ -40,7 +45,7 @@ def draw(case: Case, bar_max_cm_s: float | None = None) -> Figure:
 
 def _draw_margin(panel: Axes, mass: Mass) -> None:
     sharp, band = sharp_sectors(mass), mass.inner_band | mass.outer_band
-    show_close_up(panel, mass, f"Margin: {sharp.mean():.0%} sharp", grey=True)
+    show_close_up(panel, mass, f"Margin: {sharpness_percent(mass):.0f}% sharp", grey=True)
     in_sharp_sector = np.zeros_like(band)
     in_sharp_sector[band] = sharp[sector_of(mass, band)]
     tint(panel, in_sharp_sector, _GREEN, 0.35)

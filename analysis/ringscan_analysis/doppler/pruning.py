@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from ringscan_analysis.common import roc
 from ringscan_analysis.doppler.ultraboost import Floats
 
+_MOST_DROPPED = 0.85
+
 
 def weak_margin(scores: Floats, drop_rate: float) -> float | None:
     """How far from one half the last case to be dropped lies. None if none is dropped."""
@@ -39,4 +41,11 @@ def pruned(positive: NDArray[np.bool_], scores: Floats, drop_rate: float) -> dic
 
 
 def drop_rate_curve(positive: NDArray[np.bool_], scores: Floats) -> list[dict[str, float]]:
-    return [pruned(positive, scores, percent / 100) for percent in range(0, 81, 2)]
+    """It ends once so few of a class are left that single cases would swing the AUC."""
+    rows = [pruned(positive, scores, percent / 100) for percent in range(0, 81, 2)]
+    return [
+        row
+        for row in rows
+        if row["dropped_malignant"] <= _MOST_DROPPED * positive.sum()
+        and row["dropped_benign"] <= _MOST_DROPPED * (~positive).sum()
+    ]

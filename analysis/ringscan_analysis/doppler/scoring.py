@@ -15,7 +15,7 @@ from ringscan_analysis.doppler.features import (
     read_doppler_cases,
 )
 from ringscan_analysis.doppler.pruning import is_weak, weak_margin
-from ringscan_analysis.doppler.study import Study
+from ringscan_analysis.doppler.study import Study, small_sample_notes
 from ringscan_analysis.doppler.ultraboost import Floats, Logistic, NaiveBayes, UltraBoost
 from ringscan_imaging.progress import Progress
 
@@ -24,17 +24,28 @@ _OWN_TYPES = (UltraBoost, NaiveBayes, Logistic)
 
 
 def train(study: Study, path: Path, *, smote: bool, drop_rate: float) -> dict[str, Any]:
-    """The margin of a weak diagnosis comes from held-out scores, as new cases' will be."""
+    """A second classifier serves cases without BI-RADS, which the first would pull towards 0.5."""
     names = study.names(study.groups)
-    scores = study.held_out(names, grouped_folds(study.positive, study.subjects, 10), smote=smote)
+    variants = {"full": names}
+    if "birads" in names and len(names) > 1:
+        variants["uncategorised"] = [name for name in names if name != "birads"]
+    # The margin of a weak diagnosis comes from held-out scores, as new cases' will be.
+    folds = grouped_folds(study.positive, study.subjects, 10)
+    margins = {
+        variant: weak_margin(study.held_out(taken, folds, smote=smote), drop_rate)
+        for variant, taken in variants.items()
+    }
     levels = {mass.features["birads"] for mass in study.masses} if "birads" in names else set()
     summary = study.summary() | {
         "smote": smote,
         "drop_rate": drop_rate,
-        "weak_margin": weak_margin(scores, drop_rate),
+        "weak_margins": margins,
         "birads_seen": sorted(level for level in levels if not math.isnan(level)),
     }
-    save_model(path, Model(KIND, study.fit(names, smote=smote), names, summary), _OWN_TYPES)
+    fitted = {
+        variant: (study.fit(taken, smote=smote), taken) for variant, taken in variants.items()
+    }
+    save_model(path, Model(KIND, fitted, names, summary), _OWN_TYPES)
     return summary
 
 
@@ -43,16 +54,18 @@ def predict(
 ) -> Scored:
     model = load_model(model_path, KIND, _OWN_TYPES)
     findings = measure_images(read_doppler_cases(path), bar_max_cm_s, progress)
-    masses = by_mass(findings)
-    for mass in masses:
+    for mass in by_mass(findings):
         if "birads" in model.features:
             _match_birads(mass, model.notes["birads_seen"])
         for image in mass.images:
             image.note_missing(model.features, mass.features)
-    cases = matrix_of([mass.features for mass in masses], model.features)
-    scores = model.estimator.predict_proba(cases)[:, 1]
-    judge(masses, scores, list(model.notes["classes"]), model.notes["weak_margin"])
+        lacking = math.isnan(mass.features["birads"]) and "uncategorised" in model.estimator
+        variant = "uncategorised" if lacking else "full"
+        classifier, names = model.estimator[variant]
+        scores = classifier.predict_proba(matrix_of([mass.features], names))[:, 1]
+        judge([mass], scores, list(model.notes["classes"]), model.notes["weak_margins"][variant])
     notes = [f"The model takes: {', '.join(model.features)}."]
+    notes += small_sample_notes(model.notes["classes"], len(model.features))
     return Scored(findings, notes, model.notes["simulated"])
 
 

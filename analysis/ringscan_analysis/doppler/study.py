@@ -1,6 +1,6 @@
 """Labelled masses, and the features that they allow: what training and validation start from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,14 +63,15 @@ class Study:
         return out_of_fold(model, self.matrix(names), self.positive, self.subjects, folds)[:, 1]
 
     def summary(self) -> dict[str, Any]:
-        positive = self.positive
+        positive, names = self.positive, self.names(self.groups)
+        classes = {self.benign: int((~positive).sum()), self.malignant: int(positive.sum())}
         return {
-            "features": self.names(self.groups),
-            "classes": {self.benign: int((~positive).sum()), self.malignant: int(positive.sum())},
+            "features": names,
+            "classes": classes,
             "malignant_classes": [self.malignant],
             "subjects": len(set(self.subjects)),
             "simulated": any_simulated(self.findings),
-            "notes": self.notes,
+            "notes": self.notes + small_sample_notes(classes, len(names)),
         }
 
 
@@ -96,14 +97,16 @@ def read_study(
     masses = by_mass(findings)
     groups, notes = _usable(masses, IMAGE_GROUPS if image_only else tuple(GROUPS))
     (benign,) = set(classes) - set(found)
-    study = Study(findings, masses, benign, found[0], groups, cohort_notes(findings) + notes)
-    rarer, count = min(study.positive.sum(), (~study.positive).sum()), len(study.names(groups))
-    if rarer < _MASSES_PER_FEATURE * count:
-        study.notes.append(
-            f"The rarer class has {rarer} masses for {count} features. With so few, the "
-            "probabilities will be too near to 0 and 1."
-        )
-    return study
+    return Study(findings, masses, benign, found[0], groups, cohort_notes(findings) + notes)
+
+
+def small_sample_notes(classes: Mapping[str, int], feature_count: int) -> list[str]:
+    if (rarer := min(classes.values())) >= _MASSES_PER_FEATURE * feature_count:
+        return []
+    return [
+        f"The rarer class has {rarer} training masses for {feature_count} features. With so few, "
+        "the probabilities are too near to 0 and 1."
+    ]
 
 
 def _usable(

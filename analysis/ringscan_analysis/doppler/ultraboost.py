@@ -120,7 +120,7 @@ class Logistic(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, cases: Floats, target: NDArray[np.intp], sample_weight: Floats) -> Self:
         known = np.ma.masked_invalid(cases)
-        self.mean_ = np.ma.average(known, axis=0, weights=sample_weight).filled(0)
+        self.mean_ = np.ma.filled(np.ma.average(known, axis=0, weights=sample_weight), 0)
         deviation = np.sqrt(np.average(self._centred(cases) ** 2, axis=0, weights=sample_weight))
         # A constant column has only rounding errors to scale up.
         self.scale_ = np.where(np.ma.ptp(known, axis=0).filled(0) > 0, deviation, np.inf)

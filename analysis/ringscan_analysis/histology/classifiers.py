@@ -1,6 +1,7 @@
 """The paper's discriminant analysis, and the stronger classifiers. All take classes as equally
 likely, so that their probabilities do not depend on how the cases were collected."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +25,10 @@ class Discriminant(LinearDiscriminantAnalysis):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
-        super().fit(X, y)
+        with warnings.catch_warnings():
+            # A class of two is one in a fold. It adds nothing to the covariance, which is right.
+            warnings.filterwarnings("ignore", "Only one sample available")
+            super().fit(X, y)
         log_priors = np.log(self.priors_)
         self.intercept_ -= np.diff(log_priors) if len(log_priors) == 2 else log_priors
         return self

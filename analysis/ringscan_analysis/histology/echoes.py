@@ -81,7 +81,7 @@ def quarter_gradients(mass: Mass) -> list[float]:
 
 def _homogeneity(mass: Mass) -> float:
     top, left, bottom, right = mass.shape.box
-    grey, inside = (whole[top:bottom, left:right] for whole in (mass.grey, mass.interior))
+    grey, inside = mass.grey[top:bottom, left:right], mass.interior[top:bottom, left:right]
     levels = equal_width_levels(grey, inside, _LEVELS, min(0, float(grey.min())), 256)
     counts = [cooccurrence(levels, _LEVELS, [offset]) for offset in DIRECTIONS.values()]
     if not all(matrix.any() for matrix in counts):

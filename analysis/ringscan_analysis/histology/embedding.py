@@ -61,7 +61,7 @@ class Network:
             plain, mirrored = tokens[:, 1:].reshape(2, grid, grid, -1)
             patches = (plain + mirrored[:, ::-1]) / 2
             inside = _resized(mass.mask, box, grid, PIL.Image.Resampling.BOX)
-            margin = ndimage.morphological_gradient(inside, 3)
+            margin = ndimage.morphological_gradient(inside, (3, 3))
             parts.append(tokens[:, 0].mean(axis=0))
             parts += [np.tensordot(share / share.sum(), patches) for share in (inside, margin)]
         return np.concatenate(parts).astype(np.float64)

@@ -21,18 +21,18 @@ _OWN_TYPES = (Discriminant, "sklearn.utils._bunch.Bunch")
 
 
 def train(study: Study, path: Path) -> dict[str, Any]:
-    summary, networks = study.summary(), []
-    if ratings := study.ratings:
-        networks = shape_networks.fit_networks(ratings.matrix(study.names), ratings.values)
-        summary["rating_correlations"] = shape_networks.agreement(ratings, study.names)
+    summary = study.summary()
+    if study.ratings:
+        summary["rating_correlations"] = shape_networks.agreement(study.ratings, study.names)
     if study.network:
         # A folder must still be found from another working directory.
         name = study.network.name
         summary["network"] = str(Path(name).resolve()) if Path(name).is_dir() else name
         summary["network_sha256"] = study.network.checksum
-    classifier = study.classifier().fit(classifier_inputs(study.measures, networks), study.labels)
-    parts = {"classifier": classifier, "shape_networks": networks}
-    save_model(path, Model(KIND, parts, study.names, summary), _OWN_TYPES)
+    fitted = {"full": _fit(study)}
+    if "area_mm2" in study.names:
+        fitted["unsized"] = _fit(study.without_sizes())
+    save_model(path, Model(KIND, fitted, study.names, summary), _OWN_TYPES)
     return summary
 
 
@@ -50,17 +50,14 @@ def predict(
     network = _network(model, network_name) if method is Method.DINOV2 else None
     findings, embeddings = measure(cases, method, network, progress)
     in_mm = "area_mm2" in model.features
-    for finding in findings:
-        if in_mm and "area_mm2" not in finding.features:
-            raise finding.case.row.error(
-                f"{finding.case.image.name} has no pixel size, and this model takes sizes in mm. "
-                "Add a pixel_mm column or give --pixel-mm."
-            )
-    measures = np.hstack([matrix_of([f.features for f in findings], model.features), embeddings])
-    classifier, networks = model.estimator["classifier"], model.estimator["shape_networks"]
-    inputs = classifier_inputs(measures, networks)
-    scores = classifier.predict_proba(inputs)
-    for finding, used, score in zip(findings, inputs, scores, strict=True):
+    for finding, embedding in zip(findings, embeddings, strict=True):
+        unsized = in_mm and "area_mm2" not in finding.features
+        classifier, networks = model.estimator["unsized" if unsized else "full"]
+        if unsized:
+            finding.notes.append("The image has no pixel size.")
+        measures = np.hstack([matrix_of([finding.features], model.features), [embedding]])
+        (used,) = classifier_inputs(measures, networks)
+        (score,) = classifier.predict_proba(used[None])
         finding.note_missing(model.features, finding.features)
         if networks:
             finding.features |= dict(zip(model.notes["features"], used.tolist(), strict=True))
@@ -72,6 +69,15 @@ def predict(
             "The model takes sizes in pixels, so it suits only the zoom it was trained at."
         )
     return Scored(findings, notes, model.notes["simulated"])
+
+
+def _fit(study: Study) -> tuple[Any, list[Any]]:
+    """The classifier, and the shape networks that feed it, if any."""
+    networks = []
+    if ratings := study.ratings:
+        networks = shape_networks.fit_networks(ratings.matrix(study.names), ratings.values)
+    inputs = classifier_inputs(study.measures, networks)
+    return study.classifier().fit(inputs, study.labels), networks
 
 
 def _network(model: Model, name: str | None) -> Network:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from ringscan_analysis.common.findings import (
 from ringscan_analysis.common.malignancy import known_classes, malignant_classes
 from ringscan_analysis.common.mass import Mass
 from ringscan_analysis.errors import AnalysisError
-from ringscan_analysis.histology import classifiers, echoes, features, shape_networks
+from ringscan_analysis.histology import classifiers, echoes, features, outline, shape_networks
 from ringscan_analysis.histology.embedding import Network
 from ringscan_analysis.histology.methods import DEFAULT_NETWORK, Method
 from ringscan_analysis.histology.shape_networks import Floats, Ratings
@@ -68,6 +68,20 @@ class Study:
         if self.method is Method.EXTENDED:
             return classifiers.ranked_logistic(len(self.findings))
         return classifiers.blend(len(self.findings), len(self.names))
+
+    def without_sizes(self) -> "Study":
+        """As if no image had a pixel size. A classifier learns nothing from an empty column."""
+        sizes = [mm for mm, _ in outline.IN_MM.values()]
+        measures = self.measures.copy()
+        measures[:, [self.names.index(name) for name in sizes]] = np.nan
+        ratings = self.ratings
+        if ratings:
+            blank = dict.fromkeys(sizes, np.nan)
+            findings = [
+                replace(rated, features=rated.features | blank) for rated in ratings.findings
+            ]
+            ratings = replace(ratings, findings=findings)
+        return replace(self, measures=measures, ratings=ratings)
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -73,6 +73,12 @@ def test_a_case_is_scored_on_what_it_has(cohort, model, tmp_path):
     assert len(list(tmp_path.glob("overlays/*.png"))) == 1
 
 
+def test_a_case_without_birads_is_not_pulled_towards_one_half(cohort, model):
+    folder, rows = cohort
+    (row,) = scores(folder, [rows[15] | {"BI-RADS": ""}], model)
+    assert float(row["p_malignant"]) > 0.95
+
+
 def test_birads_subcategories_fall_back_and_a_conflict_is_weak(cohort, model):
     folder, rows = cohort
     four, four_c, two, five = scores(

@@ -113,11 +113,12 @@ def test_angular_variation_is_the_mean_over_the_deviation():
 def test_colour_is_never_taken_for_brightness():
     mask = blob()
     rgb = np.repeat(scene(mask)[..., None], 3, axis=2)
-    rgb[45:55, 90:110] = (255, 255, 0)
+    rgb[40:60, 88:112] = (255, 255, 0)
     features = extended_features(mass_of(rgb, mask))
     assert (features["brightness_difference"], features["internal_echo"]) == pytest.approx(
         (80, 1 / 3)
     )
+    assert features["margin_sharpness_percent"] > 95
     assert len(PAPER) == 19
     assert set(features) == set(EXTENDED)
 

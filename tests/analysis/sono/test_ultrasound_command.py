@@ -49,18 +49,17 @@ def test_a_report_keeps_a_users_text_as_text(drawn_cohort, model, tmp_path):
     assert (tmp_path / entry["overlay"]).read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_model_in_millimetres_refuses_an_image_without_a_pixel_size(
-    drawn_cohort, model, tmp_path
-):
+def test_an_image_without_a_pixel_size_is_scored_without_sizes(drawn_cohort, model, tmp_path):
     folder, rows, _ = drawn_cohort
-    cases = sheet(folder / "unsized.csv", rows, without=["pixel_mm", "subject"])
+    unsized = scores(folder, [row | {"pixel_mm": ""} for row in rows[12:]], model)
+    assert [row["predicted"] for row in unsized] == [row["label"] for row in rows[12:]]
+    assert "no pixel size. Scored without: area_mm2" in unsized[0]["notes"]
+    cases = sheet(folder / "unsized.csv", rows[:6], without=["pixel_mm", "subject"])
     out = tmp_path / "p.csv"
-    assert "no pixel size" in refusal(ultrasound, "predict", cases, "--model", model, "--out", out)
-    assert not out.exists()
     said = printed(ultrasound, "train", cases, "--out", tmp_path / "model")
     assert "sizes are in pixels" in said
     assert "no subject column" in said
-    assert "m17.png" in printed(
+    assert "m5.png" in printed(
         ultrasound, "predict", cases, "--model", tmp_path / "model", "--out", out
     )
 
@@ -94,12 +93,16 @@ def test_evaluation_gives_the_confusion_table(drawn_cohort, tmp_path):
 
 def test_a_subject_never_helps_to_score_herself(drawn_cohort):
     folder, rows, _ = drawn_cohort
-    # Each subject has three copies of one image, and a label that the image does not explain.
-    copies = [row | {"label": "ab"[at % 2]} for at, row in enumerate(rows[:12]) for _ in range(3)]
-    study = read_study(sheet(folder / "copies.csv", copies), Settings(), no_progress)
-    fitted = study.classifier().fit(study.measures, study.labels)
-    assert fitted.score(study.measures, study.labels) > 0.8
-    assert np.mean(list(evaluate(study, None, no_progress)["accuracy"].values())) < 0.65
+
+    def held_out(label):
+        hers = [row | {"subject": "S0", "label": label} for row in rows[:3]]
+        study = read_study(sheet(folder / "hers.csv", hers + rows[3:12]), Settings(), no_progress)
+        evaluate(study, None, no_progress)
+        return [finding.verdict["probabilities"] for finding in study.findings]
+
+    as_cyst, as_fibroadenoma = held_out("cyst"), held_out("fibroadenoma")
+    assert as_cyst[:3] == as_fibroadenoma[:3]
+    assert as_cyst[3:] != as_fibroadenoma[3:]
 
 
 def test_a_rare_class_is_as_likely_as_a_common_one():
