@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -96,7 +96,11 @@ def follow_up(
         regions[name] = region & shared
 
     visits = [Visit(first, maps, regions, None)]
-    for projection, registration in zip(later, registrations, strict=True):
+    for given, registration in zip(later, registrations, strict=True):
+        projection = replace(given, side=first.side)
+        if first.breast is not None and given.breast is None:
+            # Or something bright outside the mask would set the scale of this visit alone.
+            projection = replace(projection, breast=_carried(shared, registration, given))
         moved = {name: _carried(mask, registration, projection) for name, mask in regions.items()}
         visits.append(Visit(projection, compute_maps(projection, progress), moved, registration))
     return FollowUp(visits, nipple, notes)

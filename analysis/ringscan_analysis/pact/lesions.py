@@ -22,6 +22,7 @@ THRESHOLD = 0.45
 
 _POOLING_MM = 2.5
 _CORE_SHARE = 0.8
+_CLEAR_OF_CORE_MM = 7
 _NIPPLE_RADIUS_MM = 6
 _BOX_MARGIN_MM = 10
 """K-means needs some ordinary tissue to set a lesion against."""
@@ -122,7 +123,7 @@ def enhance(maps: Maps, combined: Floats, region: Mask, threshold: float) -> Flo
     pooled = ndimage.gaussian_filter(combined, _POOLING_MM / maps.pixel_mm)
     peak = pooled[region].max()
     strongest = region & (pooled >= _CORE_SHARE * peak)
-    apart = ndimage.distance_transform_edt(~strongest) * maps.pixel_mm > _POOLING_MM
+    apart = ndimage.distance_transform_edt(~strongest) * maps.pixel_mm > _CLEAR_OF_CORE_MM
     ordinary = np.median(pooled[maps.vessels & apart]) if (maps.vessels & apart).any() else 0
     # A main vessel is many times as bright as a lesion's, and would outweigh any feature.
     levelled = np.minimum(maps.scaled / np.median(maps.scaled[maps.vessels]), 1)

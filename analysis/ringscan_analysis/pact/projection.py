@@ -201,7 +201,8 @@ def _from_reconstruction(
         # z rises towards the nipple, so the last outline is the nearest to it.
         tip = [outline for outline in record.acoustics.outlines if outline][-1]
         x, y = tip.x_mm - grid.x_mm[0], grid.y_mm[-1] - tip.y_mm
-        nipple_px = float(x / grid.pixel_mm), float(y / grid.pixel_mm)
+        if 0 <= x <= np.ptp(grid.x_mm) and 0 <= y <= np.ptp(grid.y_mm):
+            nipple_px = float(x / grid.pixel_mm), float(y / grid.pixel_mm)
     return Projection(
         np.ascontiguousarray(pixels[::-1]),
         grid.pixel_mm,

@@ -201,14 +201,14 @@ def test_without_pytorch_the_message_names_the_extra(capsys, monkeypatch, png):
     assert "ringscan[segment]" in message
 
 
-def test_the_mouses_skin_and_vessels_are_traced(shared_data, tmp_path):
-    frame = np.load(shared_data / "pa_mouse_arc256/frame.npz")
-    np.save(tmp_path / "mouse.npy", frame["reference_das"][::-1])
-    projection = load_projection(tmp_path / "mouse.npy", pixel_mm=0.1, side="left")
+def test_the_mouses_skin_and_vessels_are_traced(capsys, shared_data, tmp_path):
+    scan, grid = tmp_path / "mouse.zarr", Settings(pixel_mm=0.1, field_mm=27)
+    run(capsys, "import", shared_data / "pa_mouse_arc256/frame.npz", "--out", scan)
 
-    maps = breast_features(projection).maps
+    found = breast_features(load_projection(reconstruct(scan, tmp_path, grid).folder, side="left"))
 
-    radius_mm = np.hypot(*np.meshgrid(*[1e3 * frame["reference_axis_m"]] * 2))
-    assert maps.skeleton.sum() > 300
-    assert (radius_mm[maps.skeleton] < 12.5).mean() > 0.95
-    assert maps.entropy[radius_mm < 11].mean() > 5 * maps.entropy[radius_mm > 14].mean()
+    radius_mm = 0.1 * np.hypot(*(np.indices((270, 270)) - 134.5))
+    assert found.maps.skeleton.sum() > 800
+    assert (radius_mm[found.maps.skeleton] < 12.5).mean() > 0.95
+    assert min(features["vessel_density"] for features in found.quadrants.values()) > 0.05
+    assert found.maps.entropy[radius_mm < 11].mean() > 5 * found.maps.entropy[radius_mm > 14].mean()

@@ -82,6 +82,18 @@ def test_a_new_lesion_shows_in_its_own_quadrant_alone(capsys, tmp_path):
     assert grown > 3 * max(abs(change) for key, change in density.items() if key[1] != "lesion")
 
 
+def test_a_label_outside_the_breast_mask_changes_nothing():
+    image, mask = breast(5, 100, MM), np.zeros((100, 100), bool)
+    mask[disk((50, 50), 44)] = True
+    image[:3, :3] = 3
+    first = Projection(image, MM, "left", breast=mask)
+
+    changes = follow_up(first, [Projection(image, MM)]).changes()
+
+    percent = [row["change_percent"] for row in changes if row["feature"] in ("entropy", "hu_1")]
+    assert np.abs(percent).max() < 8
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -122,6 +122,7 @@ def test_wrong_settings_are_refused(wrong):
         find_lesion(Projection(np.zeros((40, 40), np.float32), MM), **wrong)
 
 
+@pytest.mark.timeout(1200)  # It may have to download 375 MB.
 def test_sam_outlines_the_lesion(pytorch, capsys, tmp_path):
     np.save(tmp_path / "a.npy", with_lesion(15, 15)[:160])
     options = (
