@@ -127,8 +127,8 @@ def _check_comparable(first: Projection, later: Projection) -> None:
 
 
 def _registered(first: Projection, later: Projection) -> Registration:
-    images = (projection.pixels * projection.inside for projection in (first, later))
-    registration = register(next(images), next(images), first.pixel_mm)
+    # Not masked: a vessel that only one visit's mask cuts off would pull the other out of place.
+    registration = register(first.pixels, later.pixels, first.pixel_mm)
     if registration.correlation < LEAST_CORRELATION:
         raise AnalysisError(
             f"The vessels of {later.name} do not line up with those of {first.name}: their "

@@ -9,7 +9,14 @@ from scipy import ndimage
 from ringscan_analysis.common.shape import Shape, largest_part
 from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.localisation import rough_mask
-from ringscan_analysis.pact.maps import EQUAL_WEIGHTS, Maps, Weights, compute_maps
+from ringscan_analysis.pact.maps import (
+    DENSITY_WINDOW_MM,
+    EQUAL_WEIGHTS,
+    Maps,
+    Weights,
+    compute_maps,
+    window_px,
+)
 from ringscan_analysis.pact.projection import Floats, Mask, Point, Projection
 from ringscan_imaging.progress import Progress, no_progress
 
@@ -90,10 +97,9 @@ def find_lesion(
 
     progress(0, "Locating the lesion")
     enhanced, rough = search(within)
-    if box_px is not None and rough is None:
-        notes.append("No vascular mass lies in the box, so the image was used without enhancement.")
-        enhanced = _to_one(maps.signal * within)
-        rough = rough_mask(enhanced, within, maps.pixel_mm, boxed)
+    if box_px is not None and (solid := _solid_mass(maps, boxed)) is not None:
+        notes.append("The mass in the box shows no separate vessels, so it was not enhanced.")
+        enhanced, rough = _to_one(maps.signal * within), solid
     if box_px is None and rough is not None and _is_nipple(rough, projection):
         notes.append(
             "The strongest mass lay at the nipple, and was passed over. A box would measure it."
@@ -129,6 +135,16 @@ def enhance(maps: Maps, combined: Floats, region: Mask, threshold: float) -> Flo
     levelled = np.minimum(maps.scaled / np.median(maps.scaled[maps.vessels]), 1)
     kept = region & (pooled >= ordinary + threshold * max(peak - ordinary, 0))
     return _to_one(levelled * combined * kept)
+
+
+def _solid_mass(maps: Maps, boxed: Mask) -> Mask | None:
+    """What is over half as bright as the box's peak, if it is too wide to be a vessel.
+
+    Its inside has no vessel density, so enhancement would leave only its rim.
+    """
+    bright = boxed & (maps.signal > maps.signal[boxed].max(initial=0) / 2)
+    cores = ndimage.minimum_filter(bright, window_px(DENSITY_WINDOW_MM, maps.pixel_mm))
+    return largest_part(ndimage.binary_propagation(cores, mask=bright)) if cores.any() else None
 
 
 def _to_one(image: Floats) -> Floats:

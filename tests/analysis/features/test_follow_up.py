@@ -91,7 +91,7 @@ def test_a_label_outside_the_breast_mask_changes_nothing():
     changes = follow_up(first, [Projection(image, MM)]).changes()
 
     percent = [row["change_percent"] for row in changes if row["feature"] in ("entropy", "hu_1")]
-    assert np.abs(percent).max() < 8
+    assert np.abs(percent).max() < 1
 
 
 @pytest.mark.parametrize(

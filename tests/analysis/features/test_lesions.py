@@ -95,7 +95,7 @@ def test_a_lone_tangle_and_a_boxed_solid_mass_keep_their_size():
     )
 
     assert find_lesion(Projection(tangle, MM)).long_axis_mm == pytest.approx(16, rel=0.15)
-    assert boxed.long_axis_mm == pytest.approx(16, rel=0.2)
+    assert boxed.long_axis_mm == pytest.approx(16, rel=0.05)
 
 
 def test_a_blank_image_has_no_lesion(capsys, tmp_path):
