@@ -68,6 +68,7 @@ class Results(Frozen):
     verdict_summary: str | None = Field(None, description='"good", or "repeat, because …".')
     quick_look: Job = Field(Job(), description="The scan checks and a coarse picture.")
     reconstruction: Job = Field(Job(), description="The full image and its pictures.")
+    deformation: Job = Field(Job(), description="A time-lapse's map, after its reconstruction.")
 
 
 class Scan(Results, ScanStatus):

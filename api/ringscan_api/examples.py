@@ -62,6 +62,7 @@ _SCAN = {
     "verdict": None,
     "verdict_summary": None,
     "quick_look": _NO_JOB,
+    "deformation": _NO_JOB,
     "reconstruction": _NO_JOB,
 }
 _DONE_SCAN = _SCAN | {

@@ -31,7 +31,7 @@ class Pulses(Frozen):
 
 class Picture(Frozen):
     name: str
-    kind: Literal["depth", "projection", "ratio", "section", "film", "quick-look"]
+    kind: Literal["depth", "projection", "ratio", "section", "film", "deformation", "quick-look"]
     title: str
     wavelength_nm: float | None
     stale: bool = Field(description="It was drawn before a correction, or by another version.")

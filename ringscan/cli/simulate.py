@@ -10,7 +10,7 @@ import typer
 
 from ringscan.cli.output import Exit, fail, stderr, stdout
 from ringscan_simulators.errors import BenchError
-from ringscan_simulators.settings import BenchSettings
+from ringscan_simulators.settings import BenchSettings, Gel
 from ringscan_simulators.sonixdaq.settings import SonixDaqBenchSettings
 
 
@@ -38,6 +38,9 @@ def command(
             help="sonixdaq records on board, behind a stand-in library that needs a C compiler.",
         ),
     ] = Digitiser.STREAM,
+    gel: Annotated[
+        bool, typer.Option("--gel", help="A gel with a stiff rod, for practising elastography.")
+    ] = False,
     uncalibrated: Annotated[
         bool,
         typer.Option(
@@ -58,6 +61,10 @@ def command(
         signal.signal(ending, signal.default_int_handler)
     kind = SonixDaqBenchSettings if digitiser is Digitiser.SONIXDAQ else BenchSettings
     settings = kind.small(seed=seed) if small else kind(seed=seed)
+    if gel and uncalibrated:
+        fail("--gel and --uncalibrated each choose the phantom. Give one.", Exit.BAD_INPUT)
+    if gel:
+        settings = settings.model_copy(update={"phantom": Gel()})
     if uncalibrated:
         settings = settings.uncalibrated()
     with suppress(KeyboardInterrupt):

@@ -14,7 +14,7 @@ from ringscan_api.problems import ProblemError
 from ringscan_api.records.index import ScanIndex
 from ringscan_api.records.results import ResultsTable
 from ringscan_api.results.imager import UNDER_WAY, Imager
-from ringscan_api.results.messages import Judged, Look, Reconstruct
+from ringscan_api.results.messages import Judged, Look, MapDeformation, Reconstruct
 from ringscan_api.results.shelf import SHELF, clear_draft
 from ringscan_api.results.worker_process import WorkerLost
 from ringscan_imaging.errors import ImagingError
@@ -22,8 +22,8 @@ from ringscan_imaging.stored import folder_for
 
 logger = logging.getLogger(__name__)
 
-Kind = Literal["quick_look", "reconstruction"]
-KINDS: tuple[Kind, ...] = ("quick_look", "reconstruction")
+Kind = Literal["quick_look", "reconstruction", "deformation"]
+KINDS: tuple[Kind, ...] = ("quick_look", "reconstruction", "deformation")
 """The more urgent comes first."""
 _WAITING, _DONE = Job(state="waiting"), Job(state="done", progress=1)
 
@@ -57,7 +57,7 @@ class Jobs:
 
     def follow_scan(self, scan: ScanStatus) -> None:
         if scan.frames and scan.plan.purpose != "alignment":
-            for kind in KINDS if self._budget_bytes else KINDS[:1]:
+            for kind in KINDS[:2] if self._budget_bytes else KINDS[:1]:
                 self.ask(kind, scan.id)
 
     def ask(self, kind: Kind, scan_id: str) -> None:
@@ -140,6 +140,10 @@ class Jobs:
                 kind, scan.id, _DONE, verdict=judged.verdict, verdict_summary=judged.summary
             )
             return
+        if kind == "deformation":
+            await self._imager.call(MapDeformation(folder_for(path, self.shelf)), progress)
+            self._finish(kind, scan.id, _DONE)
+            return
         try:
             order = Reconstruct(path, self.shelf, self._budget_bytes)
             removed = cast(list[str], await self._imager.call(order, progress))
@@ -148,12 +152,15 @@ class Jobs:
             raise
         for name in removed:
             self.note_gone(name)
+        if scan.plan.kind == "timelapse":
+            self.ask("deformation", scan.id)
         self._finish(kind, scan.id, _DONE)
 
     def note_gone(self, scan_id: str) -> None:
         """Its reconstruction is no longer on the disk."""
         if self._table.get(scan_id).reconstruction.state == "done":
-            self._table.update(scan_id, {"reconstruction": Job()})
+            self.cancel("deformation", scan_id)
+            self._table.update(scan_id, {"reconstruction": Job(), "deformation": Job()})
 
     def _finish(self, kind: Kind, scan_id: str, job: Job, **findings: object) -> None:
         self._queues[kind].pop(scan_id, None)

@@ -30,6 +30,11 @@ class Reconstruct:
 
 
 @dataclass(frozen=True)
+class MapDeformation:
+    folder: Path
+
+
+@dataclass(frozen=True)
 class NextSection:
     """Answered with a LivePicture, or with None if no new frame comes soon."""
 
@@ -59,7 +64,7 @@ class Slice:
     format: Literal["jpeg", "png"]
 
 
-Order = Look | Reconstruct | NextSection | Slice
+Order = Look | Reconstruct | MapDeformation | NextSection | Slice
 
 
 @dataclass(frozen=True)

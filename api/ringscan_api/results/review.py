@@ -8,6 +8,7 @@ from typing import Any
 
 from ringscan_acquisition.status import ScanStatus
 from ringscan_api.documents import Job
+from ringscan_api.results.deformation import DEFORMATION, has_deformation
 from ringscan_api.review_documents import Axes, Picture, Pulses
 from ringscan_imaging.stored import (
     PICTURE,
@@ -27,13 +28,14 @@ _TITLES = {
     "ratio": "Ratio of amplitudes",
     "section": "Cross-section",
     "film": "Film",
+    "deformation": "Deformation with breathing",
 }
 
 
 def read_review(scan: ScanStatus, shelf: Path) -> dict[str, Any]:
     """The fields of a Review that are known. One damaged part does not hide the others."""
     path = Path(scan.path)
-    look, image = read_look(path), read_image(folder_for(path, shelf))
+    look, image = read_look(path), _read_with_map(folder_for(path, shelf))
     fields: dict[str, Any] = {"pictures": _pictures(scan, look, image)}
     if look:
         fields |= dict(look.checks)
@@ -59,7 +61,7 @@ def find_picture(scan: ScanStatus, shelf: Path, name: str) -> Path | None:
     folder = folder_for(scan.path, shelf)
     if name == PICTURE.name:
         folder = Path(scan.path, PICTURE.parent)
-    elif not (image := read_image(folder)) or name not in image.pictures:
+    elif not (image := _read_with_map(folder)) or name not in image.pictures:
         return None
     path = folder / name
     return path if path.is_file() and not path.is_symlink() else None
@@ -76,6 +78,13 @@ def results_on_disk(scans: Iterable[ScanStatus], shelf: Path) -> dict[str, dict[
         if read_image(folder_for(scan.path, shelf)):
             found.setdefault(scan.id, {})["reconstruction"] = done
     return found
+
+
+def _read_with_map(folder: Path) -> StoredImage | None:
+    image = read_image(folder)
+    if image and has_deformation(folder):
+        return image.model_copy(update={"pictures": [*image.pictures, DEFORMATION]})
+    return image
 
 
 def _is_stale(result: StoredLook | StoredImage, scan: ScanStatus) -> bool:

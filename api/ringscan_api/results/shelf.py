@@ -4,6 +4,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ringscan_api.results.deformation import DEFORMATION
 from ringscan_imaging.stored import DRAFT, IMAGE, read_image
 from ringscan_storage.files import make_folder
 
@@ -30,7 +31,7 @@ def make_room(kept: Path, budget_bytes: float, spare_bytes: float, removed: list
 def remove(folder: Path) -> None:
     """The image and its pictures. Anything that a user put beside them stays."""
     image = read_image(folder)
-    for name in image.pictures if image else ():
+    for name in [DEFORMATION, *(image.pictures if image else ())]:
         (folder / name).unlink(missing_ok=True)
     shutil.rmtree(folder / IMAGE)
     clear_draft(folder)

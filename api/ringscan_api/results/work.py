@@ -6,10 +6,12 @@ from pathlib import Path
 
 from numba.core import event
 
+from ringscan_api.results.deformation import draw_deformation
 from ringscan_api.results.messages import (
     Judged,
     LivePicture,
     Look,
+    MapDeformation,
     NextSection,
     Order,
     Reconstruct,
@@ -63,6 +65,9 @@ class Work:
                 return Judged(checks.verdict, checks.summary)
             case Reconstruct():
                 return reconstruct_within_budget(order, progress)
+            case MapDeformation():
+                draw_deformation(order.folder, progress)
+                return None
             case NextSection():
                 return self._next_section(order)
             case Slice():

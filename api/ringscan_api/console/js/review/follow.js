@@ -15,7 +15,8 @@ export function followReview(id, signal, onReview, onProblem) {
       let waitMs = IDLE_MS;
       await attempt(async () => {
         const review = await get(scanPath(id, "/review"), {}, own);
-        if (isChecking(review.scan) || isUnderWay(review.scan.reconstruction)) waitMs = WORKING_MS;
+        const jobs = [review.scan.reconstruction, review.scan.deformation];
+        if (isChecking(review.scan) || jobs.some(isUnderWay)) waitMs = WORKING_MS;
         onReview(review);
       }, onProblem);
       await pause(waitMs, own);

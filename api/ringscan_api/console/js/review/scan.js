@@ -8,6 +8,7 @@ import { mayOperate, onChange } from "../core/state.js";
 import { newestOnly } from "../core/tasks.js";
 import { busy, callout, choice, identity, problemCallout } from "../core/widgets.js";
 import { correctionForm, noteForm } from "./annotate.js";
+import { deformationBox } from "./deformation.js";
 import { energyPlots } from "./energy-plot.js";
 import { followReview } from "./follow.js";
 import { history } from "./history.js";
@@ -59,6 +60,7 @@ export function scanPage(signal, id = "") {
     drawEntries({ notes, corrections });
     drawTrouble(problem);
     reconstruction.show(review);
+    deformation.show(review);
     forms.hidden = !mayOperate() || scan.phase !== "done" || Boolean(problem);
   }
 
@@ -75,6 +77,7 @@ export function scanPage(signal, id = "") {
         : fill(panel, el("div.placeholder", problemCallout(problem))),
   );
   const reconstruction = reconstructionBox(id, refresh);
+  const deformation = deformationBox(id, refresh);
   fill(
     forms,
     noteForm(id, refresh),
@@ -110,6 +113,7 @@ export function scanPage(signal, id = "") {
       verdict,
       trouble,
       reconstruction.node,
+      deformation.node,
       el("h2", "Notes"),
       entries,
       forms,
