@@ -43,8 +43,10 @@ def command(
         from ringscan_analysis.pact.elastography import reporting
         from ringscan_analysis.pact.elastography.deformation import measure_deformation
         from ringscan_analysis.pact.elastography.timelapse import load_timelapse
+        from ringscan_analysis.pact.results import check_folder
 
         if out:
+            check_folder(out, reporting.ANALYSIS)
             require_inputs_kept([out / name for name in reporting.FILES], timelapse, breast_mask)
         frames = load_timelapse(
             timelapse,

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.elastography.breathing import amplitudes, find_breathing
@@ -133,6 +134,25 @@ def test_the_command_reads_a_tiff_and_writes_the_map_the_table_and_the_report(
     page = (out / "report.html").read_text("utf-8")
     assert "&lt;b&gt;.tif" in page
     assert page.count("data:image/png") == 2
+
+
+def test_another_analysis_in_the_folder_is_not_replaced(rod, tmp_path, capsys):
+    np.save(tmp_path / "a.npy", rod)
+    (tmp_path / "result.json").write_text('{"analysis": "pact features"}')
+
+    status, _, said = run(
+        capsys, "pact", "elastography", tmp_path / "a.npy", *PLAIN, "--out", tmp_path
+    )
+
+    assert (status, "another analysis" in said) == (2, True)
+
+
+def test_a_dip_no_deeper_than_the_maps_scatter_is_no_stiff_region(measured):
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((200, 200)), 6)
+    amplitude = (1 + 0.25 * noise / noise.std()).astype(np.float32)
+
+    assert (amplitude < 0.75).mean() > 0.1
+    assert find_stiff_region(replace(measured, amplitude=amplitude)) is None
 
 
 @pytest.mark.parametrize(

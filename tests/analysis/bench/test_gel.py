@@ -47,6 +47,12 @@ def test_the_rod_changes_its_area_half_as_much_as_the_gel_beside_it():
     assert along_x.real + along_y.imag == pytest.approx([1, 1, 2, 2, 2], abs=1e-4)
 
 
+def test_the_settings_reach_a_bench_in_another_process():
+    settings = BenchSettings(phantom=Gel(strain_ratio=0.3))
+
+    assert BenchSettings.model_validate_json(settings.model_dump_json()) == settings
+
+
 def test_a_strain_that_would_fill_the_memory_is_refused():
     with pytest.raises(ValidationError, match="at most"):
         BenchSettings(phantom=GEL, breathing_strain=0.05)

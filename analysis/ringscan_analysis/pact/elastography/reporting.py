@@ -25,6 +25,7 @@ from ringscan_analysis.pact.elastography.strain import (
 from ringscan_analysis.pact.projection import Mask, Point
 from ringscan_storage.files import replace_file
 
+ANALYSIS = "pact elastography"
 FILES = (
     *("result.json", "strain.csv", "deformation.npy"),
     *("deformation.png", "tracking.png", "report.html"),
@@ -40,6 +41,7 @@ def summarise(deformation: Deformation, nipple_px: Point | None = None) -> dict[
     quadrants = quadrant_masks(deformation, nipple) if timelapse.side or nipple_px else {}
     stiff = find_stiff_region(deformation)
     return {
+        "analysis": ANALYSIS,
         "name": timelapse.name,
         "subject": timelapse.subject,
         "side": timelapse.side,

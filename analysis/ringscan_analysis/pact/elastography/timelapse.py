@@ -126,7 +126,7 @@ def _from_reconstruction(path: Path, pixel_mm: float | None, rate_hz: float | No
     return Timelapse(
         lambda t: image.read_slice(t=t, c=channel)[::-1],
         frames,
-        frames * record.axes.step[0],
+        frames.astype(np.float64) * record.axes.step[0],
         (grid.rows, grid.columns),
         grid.pixel_mm,
         breast=outline.depth_mm(grid.x_mm, grid.y_mm[::-1, None]) > 0 if outline else None,
