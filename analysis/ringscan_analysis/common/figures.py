@@ -87,7 +87,7 @@ def draw_box(panel: Axes, box_px: Sequence[float], colour: str = ON_IMAGE[1]) ->
 
 def draw_label(panel: Axes, x: float, y: float, text: str, **style: Any) -> None:
     """White text that can be read on any image. `x` and `y` are shares of the panel, y upwards."""
-    style = {"ha": "center", "va": "center", "fontsize": 9, "color": "white"} | style
+    style = {"ha": "center", "va": "center", "fontsize": 9, "color": "white", **style}
     panel.text(x, y, literal(text), transform=panel.transAxes, path_effects=_HALO, **style)
 
 

@@ -74,7 +74,8 @@ def breast_features(projection: Projection, progress: Progress = no_progress) ->
 def region_features(projection: Projection, maps: Maps, region: Mask) -> Features:
     """In the order of `FEATURE_NAMES`. The region holds at least one pixel."""
     box = ndimage.find_objects(region.astype(np.uint8))[0]
-    scaled, mask = (mirrored(image[box], projection.side) for image in (maps.scaled, region))
+    scaled = mirrored(maps.scaled[box], projection.side)
+    mask = mirrored(region[box], projection.side)
     features = {
         **histogram_features(projection.pixels[region]),
         **_morphology(maps, region),
@@ -95,7 +96,7 @@ def hu_invariants(image: Floats) -> Features:
 def glcm_properties(scaled: Floats, mask: Mask) -> Features:
     """The levels span 0 to 1, and so the whole breast's range, not the region's."""
     levels = equal_width_levels(scaled, mask, _GLCM_LEVELS, 0, 1)
-    properties = {}
+    properties: Features = {}
     for angle, offset in DIRECTIONS.items():
         found = glcm_features(cooccurrence(levels, _GLCM_LEVELS, [offset], symmetric=False))
         properties |= {f"glcm_{name}_{angle}": found[name] for name in _GLCM_PROPERTIES}

@@ -182,7 +182,7 @@ def _box_mask(box_px: Box, like: Mask, margin_px: int = 0) -> Mask:
 def _around_nipple(projection: Projection) -> Mask:
     if projection.nipple_px is None:
         return np.zeros(projection.pixels.shape, bool)
-    (x, y), (rows, columns) = projection.nipple_px, np.indices(projection.pixels.shape, sparse=True)
+    (x, y), (rows, columns) = projection.nipple_px, np.indices(projection.pixels.shape)
     return np.asarray(np.hypot(columns - x, rows - y) * projection.pixel_mm <= _NIPPLE_RADIUS_MM)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
@@ -29,6 +30,7 @@ _VESSEL_SHARE = 0.01
 _TILTS_DEG = range(-40, 41, 10)
 _ROLLS_DEG = range(-20, 21, 10)
 _SCALES = (0.8, 1.25)
+_BOUNDS = [(-60.0, 60.0)] * 3 + [_SCALES]
 _REFINED = 3
 
 
@@ -55,7 +57,7 @@ def match_view(
 ) -> MriView:
     """`depth_mm` of tissue behind the nipple is used. More would bring in the heart."""
     volume = breast_volume(mri, side_of(projection), depth_mm)
-    ridges = ndimage.white_tophat(volume, _VESSEL_VOXELS)
+    ridges = ndimage.white_tophat(volume, (_VESSEL_VOXELS,) * 3)
     bright = ridges > np.quantile(ridges, 1 - _VESSEL_SHARE)
     target = resampled(projection.pixels * projection.inside, projection.pixel_mm, _VOXEL_MM)
     if not bright.any() or not np.ptp(target):
@@ -72,6 +74,9 @@ def match_view(
         np.maximum.at(image, (rows, columns), values)
         return find_shift(vessel_pattern(image, _VOXEL_MM, 1))
 
+    def mismatch(view: Doubles) -> float:
+        return -match(view)[0]
+
     starts = np.array(list(product(_TILTS_DEG, _TILTS_DEG, _ROLLS_DEG, [1.0])))
     step, scores = Step(progress, "Searching the view angle", 0, 1), []
     for start in starts:
@@ -80,13 +85,14 @@ def match_view(
     refined = []
     for start in starts[np.argsort(scores)[-_REFINED:]]:
         simplex = start + np.vstack([np.zeros(4), np.diag([5, 5, 4, 0.06])])
+        options: Any = {"initial_simplex": simplex, "maxfev": 90, "xatol": 0.3, "fatol": 1e-3}
         refined.append(
             optimize.minimize(
-                lambda view: -match(view)[0],
+                mismatch,
                 start,
                 method="Nelder-Mead",
-                bounds=[(-60, 60)] * 3 + [_SCALES],
-                options={"initial_simplex": simplex, "maxfev": 90, "xatol": 0.3, "fatol": 1e-3},
+                bounds=_BOUNDS,
+                options=options,
             )
         )
         step.advance(0.4 / _REFINED)

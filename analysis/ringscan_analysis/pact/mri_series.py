@@ -50,8 +50,8 @@ def load_mri(
         cause = str(error).strip().splitlines()[-1]
         raise AnalysisError(f"{name} cannot be read: {cause}") from error
     laterality = slices[0].get("ImageLaterality") or slices[0].get("Laterality")
-    number = str(slices[0].get("SeriesNumber") or "")
-    return Mri(image, number, laterality if laterality in ("L", "R") else None)
+    label = str(slices[0].get("SeriesNumber") or "")
+    return Mri(image, label, laterality if laterality in ("L", "R") else None)
 
 
 def _choose_series(folder: Path, wanted: int | None) -> Slices:

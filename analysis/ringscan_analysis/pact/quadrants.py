@@ -42,7 +42,7 @@ def find_nipple(projection: Projection, vessels: Mask) -> Nipple:
 def split_quadrants(breast: Mask, nipple_px: Point, side: Side) -> dict[str, Mask]:
     """Of an upright image, in the order of `QUADRANTS`. A pixel on a line is lower, or inner."""
     x, y = nipple_px
-    rows, columns = np.indices(breast.shape, sparse=True)
+    rows, columns = np.ogrid[: breast.shape[0], : breast.shape[1]]
     upper, outer = rows < y, (columns > x if side == "left" else columns < x)
     parts = (upper & outer, upper & ~outer, ~upper & outer, ~upper & ~outer)
     return {name: breast & part for name, part in zip(QUADRANTS, parts, strict=True)}

@@ -43,7 +43,7 @@ def resampled(image: Floats, pixel_mm: float, to_mm: float) -> Floats:
     """Pixel 0 stays where it is."""
     step = to_mm / pixel_mm
     smooth = ndimage.gaussian_filter(image, np.sqrt(max(step**2 - 1, 0)) / 2)
-    shape = [int((size - 1) / step) + 1 for size in image.shape]
+    shape = tuple(int((size - 1) / step) + 1 for size in image.shape)
     return ndimage.affine_transform(smooth, np.eye(2) * step, output_shape=shape, order=1)
 
 

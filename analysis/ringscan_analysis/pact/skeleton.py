@@ -44,7 +44,8 @@ def vessel_mask(image: Floats, lit: Mask, pixel_mm: float, *, segmented: bool) -
     if not segmented:
         # Half of any diffuse glow lies above its local mean, so a vessel must be a ridge too. The
         # root lifts faint vessels, and the top-hat takes away the glow, whose edge would pass.
-        narrow = ndimage.white_tophat(np.sqrt(image / np.float32(white_level(image))), window_px)
+        lifted = np.sqrt(image / np.float32(white_level(image)))
+        narrow = ndimage.white_tophat(lifted, (window_px, window_px))
         sigmas_px = {1.0, *(max(sigma_mm / pixel_mm, 1) for sigma_mm in _RIDGE_SIGMAS_MM)}
         ridges = vesselness(narrow, sorted(sigmas_px), _RIDGE_CONTRAST) > _CLEAR_RIDGE
         # The ridge filter is blind at junctions, so it only says where to look.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk  # noqa: N813
 from pydicom import Dataset
-from pydicom.uid import MRImageStorage, generate_uid
+from pydicom.uid import EnhancedMRImageStorage, MRImageStorage, generate_uid
 from scipy import ndimage
 
 from ringscan_analysis.errors import AnalysisError
@@ -98,6 +98,32 @@ def test_slices_in_any_direction_give_one_upright_volume(tmp_path, axes):
     volume = breast_volume(load_mri(tmp_path), "left", 60)
 
     assert np.allclose(volume, SMALL.transpose(1, 2, 0)[:, ::-1])
+
+
+def test_an_enhanced_file_is_a_whole_volume(tmp_path):
+    def items(**tags):
+        item = Dataset()
+        item.update(tags)
+        return [item]
+
+    one = Dataset()
+    one.set_pixel_data(np.ascontiguousarray(SMALL.T, np.uint16), "MONOCHROME2", 16)
+    one.SOPClassUID, one.Modality = EnhancedMRImageStorage, "MR"
+    one.SeriesInstanceUID = generate_uid()
+    one.SharedFunctionalGroupsSequence = items(
+        PixelMeasuresSequence=items(PixelSpacing=[0.5, 0.5], SliceThickness=2),
+        PlaneOrientationSequence=items(ImageOrientationPatient=[1, 0, 0, 0, 1, 0]),
+    )
+    for name, heights in (("rising", range(0, 16, 2)), ("falling", range(14, -2, -2))):
+        one.PerFrameFunctionalGroupsSequence = [
+            items(PlanePositionSequence=items(ImagePositionPatient=[0, 0, z]))[0] for z in heights
+        ]
+        one.save_as(tmp_path / name, enforce_file_format=True)
+
+        image = load_mri(tmp_path / name).image
+
+        places = [image.TransformPhysicalPointToIndex((1, 1.5, z)) for z in heights]
+        assert [image[place] for place in places] == list(SMALL[2, 3])
 
 
 def test_a_series_and_its_phases_are_chosen_and_never_guessed(tmp_path):
