@@ -48,11 +48,17 @@ def features(
 ) -> None:
     """Measure each image, and draw what was measured."""
     with analysing(as_json) as progress:
-        from ringscan_analysis.common.findings import Scored, require_writable, write_findings
+        from ringscan_analysis.common.findings import (
+            Scored,
+            require_own_folder,
+            require_writable,
+            write_findings,
+        )
         from ringscan_analysis.doppler.features import MEANINGS, measure_images, read_doppler_cases
         from ringscan_analysis.doppler.overlay import draw
 
         require_writable([cases], folder=out)
+        require_own_folder(out, "doppler")
         found = measure_images(read_doppler_cases(cases), bar_max_cm_s, progress)
         document = Scored(found).document("doppler")
         drawing = partial(draw, bar_max_cm_s=bar_max_cm_s) if overlays else None
@@ -105,13 +111,14 @@ def evaluate(
 ) -> None:
     """Compare models on different features, scoring each subject by the others."""
     with analysing(as_json) as progress:
-        from ringscan_analysis.common.findings import require_writable
+        from ringscan_analysis.common.findings import require_own_folder, require_writable
         from ringscan_analysis.doppler import evaluation
         from ringscan_analysis.doppler.evaluation_report import write_evaluation
         from ringscan_analysis.doppler.overlay import draw
         from ringscan_analysis.doppler.study import read_study
 
         require_writable([cases], folder=out)
+        require_own_folder(out, "doppler evaluate")
         study = read_study(
             cases, progress, malignant=malignant, image_only=image_only, bar_max_cm_s=bar_max_cm_s
         )
@@ -145,12 +152,17 @@ def predict(
 ) -> None:
     """Give each mass a probability of malignancy, and mark the weak diagnoses."""
     with analysing(as_json) as progress:
-        from ringscan_analysis.common.findings import require_writable, write_findings
+        from ringscan_analysis.common.findings import (
+            require_own_folder,
+            require_writable,
+            write_findings,
+        )
         from ringscan_analysis.doppler import scoring
         from ringscan_analysis.doppler.features import MEANINGS
         from ringscan_analysis.doppler.overlay import draw
 
         require_writable([cases, model], file=out, folder=report)
+        require_own_folder(report, "doppler")
         scored = scoring.predict(cases, model, progress, bar_max_cm_s=bar_max_cm_s)
         document = scored.document("doppler")
         if report:

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -99,6 +100,16 @@ def require_writable(
         raise AnalysisError(f"{folder} is a file. Name a folder for the results.")
     outputs = [folder / name for name in _TABLES] if folder else []
     require_inputs_kept([*outputs, *([file] if file else [])], *inputs)
+
+
+def require_own_folder(folder: Path | None, method: str) -> None:
+    """A command may replace its own earlier results, but no other's."""
+    require_writable([], folder=folder)
+    if folder and (earlier := folder / "result.json").exists():
+        with suppress(ValueError, LookupError, TypeError):
+            if json.loads(earlier.read_bytes())["method"] == method:
+                return
+        raise AnalysisError(f"{folder} holds another analysis's results. Choose another folder.")
 
 
 def measure_all(

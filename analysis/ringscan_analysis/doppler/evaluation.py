@@ -61,7 +61,12 @@ def evaluate(
     chosen, full = scores[smote], _name(tuple(study.groups))
     margin = pruning.weak_margin(chosen[full], drop_rate)
     judge(study.masses, chosen[full], [study.benign, study.malignant], margin)
-    result = {"method": "doppler", **study.summary(), "validation": validation, "smote": smote}
+    result = {
+        "method": "doppler evaluate",
+        **study.summary(),
+        "validation": validation,
+        "smote": smote,
+    }
     if len(set(subjects)) < len(subjects) and len(sets) > 1:
         independent = (
             "The paired tests take a subject's masses as independent, so p may be too low."

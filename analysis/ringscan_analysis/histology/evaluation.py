@@ -33,7 +33,7 @@ def evaluate(study: Study, fold_count: int | None, progress: Progress) -> dict[s
         finding.judge(dict(zip(classes, scores, strict=True)), study.malignant)
     predicted = np.array([finding.verdict["predicted"] for finding in study.findings])
     counts = confusion_matrix(labels, predicted, labels=classes)
-    result = {"method": "ultrasound", **study.summary(), "validation": validation}
+    result = {"method": "ultrasound evaluate", **study.summary(), "validation": validation}
     result["notes"] = study.notes + [
         f"{name} has only {count} cases, too few for its accuracy to mean much."
         for name, count in result["classes"].items()

@@ -170,6 +170,21 @@ def test_inputs_are_never_overwritten_and_models_are_not_mixed_up(drawn_cohort, 
     )
 
 
+def test_a_folder_of_results_is_replaced_only_by_the_same_analysis(drawn_cohort, model, tmp_path):
+    cases = sheet(drawn_cohort[0] / "one.csv", drawn_cohort[1][:1])
+    for _ in range(2):
+        run(doppler, "features", cases, "--out", tmp_path, "--no-overlays")
+    before = (tmp_path / "result.json").read_bytes()
+    for command in (
+        (doppler, "evaluate", cases, "--out"),
+        (ultrasound, "features", cases, "--out"),
+        (ultrasound, "evaluate", cases, "--out"),
+        (ultrasound, "predict", cases, "--model", model, "--out", tmp_path / "p", "--report"),
+    ):
+        assert "another analysis" in refusal(*command, tmp_path)
+    assert (tmp_path / "result.json").read_bytes() == before
+
+
 def test_only_the_pretrained_method_needs_torch(drawn_cohort, model, tmp_path, monkeypatch):
     folder, rows, _ = drawn_cohort
     monkeypatch.setitem(sys.modules, "torch", None)
