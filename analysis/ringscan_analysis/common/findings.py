@@ -30,6 +30,7 @@ Draw = Callable[[Case], Figure]
 
 _TABLES = ("features.csv", "predictions.csv", "pruning.csv")
 _OVERLAYS_IN_REPORT = 12
+_MOST_CASES_AS_COLUMNS = 4
 _MOST_LEFT_OUT_SINGLY = 500
 
 
@@ -167,14 +168,7 @@ def write_findings(
     report = Report(title, simulated=document["simulated"])
     for note in document["notes"]:
         report.warning(note)
-    if findings[0].verdict:
-        report.section("Scores")
-        report.table([finding.row(features=False) for finding in findings])
-    report.section("Features")
-    rows = [finding.row(features=True) for finding in findings]
-    report.table(rows)
-    used = {name for finding in findings for name in finding.features}
-    report.table([{"Feature": n, "Meaning": text} for n, text in meanings.items() if n in used])
+    _add_tables(report, findings, meanings)
     if draw:
         report.section("What was measured")
         if len(findings) > _OVERLAYS_IN_REPORT:
@@ -187,7 +181,7 @@ def write_findings(
             png = save_figure(draw(finding.case), path, simulated=finding.case.simulated)
             if at < _OVERLAYS_IN_REPORT:
                 report.figure(png, " ".join([f"{finding.case.row.text('image')}.", *finding.notes]))
-    write_table(out / "features.csv", rows)
+    write_table(out / "features.csv", [finding.row(features=True) for finding in findings])
     write_result(out, document, report)
 
 
@@ -212,3 +206,27 @@ def write_result(out: Path, document: Mapping[str, Any], report: Report) -> None
     report.write(out / "report.html")
     without_nan = json.loads(json.dumps(document), parse_constant=lambda _: None)
     replace_file(out / "result.json", json.dumps(without_nan, indent=2).encode())
+
+
+def _add_tables(report: Report, findings: Sequence[Finding], meanings: Mapping[str, str]) -> None:
+    named = {f"{at}. {found.case.image.name}": found for at, found in enumerate(findings, 1)}
+    if findings[0].verdict:
+        report.section("Scores")
+        rows = [found.row(features=False) | {"image": name} for name, found in named.items()]
+        report.table([{k: v for k, v in row.items() if k not in ("mask", "notes")} for row in rows])
+    if notes := [{"Image": n, "Notes": " ".join(f.notes)} for n, f in named.items() if f.notes]:
+        report.section("Notes")
+        report.table(notes)
+    report.section("Features")
+    as_columns = named if len(named) <= _MOST_CASES_AS_COLUMNS else {}
+    if not as_columns:
+        report.table([{"image": name} | found.features for name, found in named.items()])
+    report.table(
+        [
+            {"Feature": feature}
+            | {name: found.features.get(feature) for name, found in as_columns.items()}
+            | {"Meaning": meaning}
+            for feature, meaning in meanings.items()
+            if any(feature in found.features for found in findings)
+        ]
+    )
