@@ -61,7 +61,10 @@ def _classifiers(report: Report, evaluation: Evaluation, out: Path) -> None:
     )
     scores = {one.classifier.label: one.scored.scores for one in evaluation.performances}
     figure = roc_figure(validation.labels, scores, validation.subjects, main.point)
-    caption = "Held-out scores. The band and the intervals come from resampling subjects."
+    caption = (
+        "Held-out scores. The band and the intervals come from resampling subjects. They hold for "
+        "this one split, and in a small cohort another --seed can move the curves."
+    )
     add_figure(report, out / "roc.png", figure, caption)
     report.table(
         [
