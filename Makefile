@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PLUG_IN := examples/quanta_ray
 
-.PHONY: demo console test lint lock
+.PHONY: demo console test segment lint lock
 
 demo: $(VENV)/.installed
 	$(BIN)/ringscan demo
@@ -15,6 +15,10 @@ console: $(VENV)/.installed
 test: $(VENV)/.installed-dev node_modules
 	$(BIN)/pytest -q -n 2 -m "not realtime"
 	$(BIN)/pytest -q -n 2 --dist loadfile -m realtime
+
+# Without PyTorch, the few tests that need it skip and say why.
+segment: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements/segment.txt
 
 lint: $(VENV)/.installed-dev node_modules
 	$(BIN)/ruff check
