@@ -49,16 +49,15 @@ def features(
     """Measure each image, and draw what was measured."""
     with analysing(as_json) as progress:
         from ringscan_analysis.common.findings import (
+            FEATURES,
             Scored,
-            require_own_folder,
             require_writable,
             write_findings,
         )
         from ringscan_analysis.doppler.features import MEANINGS, measure_images, read_doppler_cases
         from ringscan_analysis.doppler.overlay import draw
 
-        require_writable([cases], folder=out)
-        require_own_folder(out, "doppler")
+        require_writable([cases], folder=out, method="doppler", names=[FEATURES])
         found = measure_images(read_doppler_cases(cases), bar_max_cm_s, progress)
         document = Scored(found).document("doppler")
         drawing = partial(draw, bar_max_cm_s=bar_max_cm_s) if overlays else None
@@ -111,16 +110,20 @@ def evaluate(
 ) -> None:
     """Compare models on different features, scoring each subject by the others."""
     with analysing(as_json) as progress:
-        from ringscan_analysis.common.findings import require_own_folder, require_writable
+        from ringscan_analysis.common.findings import require_writable
         from ringscan_analysis.doppler import evaluation
-        from ringscan_analysis.doppler.evaluation_report import write_evaluation
+        from ringscan_analysis.doppler.evaluation_report import FILES, write_evaluation
         from ringscan_analysis.doppler.overlay import draw
         from ringscan_analysis.doppler.study import read_study
 
-        require_writable([cases], folder=out)
-        require_own_folder(out, "doppler evaluate")
+        require_writable([cases], folder=out, method="doppler evaluate", names=FILES)
         study = read_study(
-            cases, progress, malignant=malignant, image_only=image_only, bar_max_cm_s=bar_max_cm_s
+            cases,
+            progress,
+            malignant=malignant,
+            image_only=image_only,
+            bar_max_cm_s=bar_max_cm_s,
+            any_labels=False,
         )
         result, scores = evaluation.evaluate(
             study, progress, fold_count=folds, smote=smote, drop_rate=drop_rate
@@ -152,17 +155,14 @@ def predict(
 ) -> None:
     """Give each mass a probability of malignancy, and mark the weak diagnoses."""
     with analysing(as_json) as progress:
-        from ringscan_analysis.common.findings import (
-            require_own_folder,
-            require_writable,
-            write_findings,
-        )
+        from ringscan_analysis.common.findings import FEATURES, require_writable, write_findings
         from ringscan_analysis.doppler import scoring
         from ringscan_analysis.doppler.features import MEANINGS
         from ringscan_analysis.doppler.overlay import draw
 
-        require_writable([cases, model], file=out, folder=report)
-        require_own_folder(report, "doppler")
+        require_writable(
+            [cases, model], file=out, folder=report, method="doppler", names=[FEATURES]
+        )
         scored = scoring.predict(cases, model, progress, bar_max_cm_s=bar_max_cm_s)
         document = scored.document("doppler")
         if report:

@@ -21,6 +21,8 @@ command = typer.Typer(
     help="Texture features and risk scores from mammograms. For research use only.",
 )
 
+_FEATURES, _SCORES = "features.csv", "scores.csv"
+
 
 @command.command()
 def features(
@@ -42,8 +44,8 @@ def features(
 
         job = Job(window, folder=out if overlays else None)
         stated = Stated(pixel_mm, kind, view, side, mask, subject)
-        document = _examine(sources, stated, job, out / "features.csv", out, progress)
-    display.findings(document, out / "features.csv", out, as_json)
+        document = _examine(sources, stated, job, out / _FEATURES, out, progress)
+    display.findings(document, out / _FEATURES, out, as_json)
 
 
 @command.command()
@@ -64,7 +66,7 @@ def score(
     as_json: JsonFlag = False,
 ) -> None:
     """Give the published risk score of raw digital craniocaudal (CC) views."""
-    table = out / "scores.csv" if out else None
+    table = out / _SCORES if out else None
     with analysing(as_json) as progress:
         from ringscan_analysis.mammography.batch import Job
         from ringscan_analysis.mammography.score import PUBLISHED
@@ -98,16 +100,14 @@ def train(
 ) -> None:
     """Select features by LASSO, and save them as a new risk score."""
     with analysing(as_json) as progress:
-        from ringscan_analysis.common.cases import require_inputs_kept
         from ringscan_analysis.common.findings import require_writable
         from ringscan_analysis.mammography import reports, training
         from ringscan_analysis.mammography.batch import Job
         from ringscan_analysis.mammography.score import save_score
         from ringscan_analysis.mammography.study import read_study
 
-        require_writable([study], file=out)
-        reports.require_own_folder(report, "mammo train")
-        require_inputs_kept([report / "terms.csv"] if report else [], study)
+        names = reports.TRAINING_FILES
+        require_writable([study], file=out, folder=report, method="mammo train", names=names)
         women = read_study(study, label, matched_set)
         covariates = women.covariates(adjust or [])
         measured = women.measured(Job(window), Stated(pixel_mm, kind, view), progress)
@@ -146,14 +146,14 @@ def evaluate(
 ) -> None:
     """Give odds ratios and matched concordance, by conditional logistic regression."""
     with analysing(as_json) as progress:
-        from ringscan_analysis.common.cases import require_inputs_kept
+        from ringscan_analysis.common.findings import require_writable
         from ringscan_analysis.mammography import evaluation, reports
         from ringscan_analysis.mammography.batch import Job
         from ringscan_analysis.mammography.score import PUBLISHED, load_score
         from ringscan_analysis.mammography.study import read_study
 
-        reports.require_own_folder(out, "mammo evaluate")
-        require_inputs_kept([out / "odds_ratios.csv"] if out else [], study)
+        names = reports.EVALUATION_FILES
+        require_writable([study, model], folder=out, method="mammo evaluate", names=names)
         women = read_study(study, label, matched_set)
         terms = {name: women.table.numbers(name) for name in map(women.column, term or [])}
         covariates = women.covariates(adjust or [])
@@ -213,11 +213,13 @@ def _examine(
 
     entries = batch.read_entries(sources, stated)
     images = [path for entry in entries for path in (entry.image, entry.stated.mask)]
-    require_writable([*sources, *images], file=table)
-    reports.require_own_folder(folder, "mammo")
+    # The table of `features` and `score` is one of the folder's files, and not the user's choice.
+    own = table and table.parent == folder and table.name in (_FEATURES, _SCORES)
+    file, names = (None, [table.name]) if table and own else (table, [])
+    require_writable([*sources, *images], file=file, folder=folder, method="mammo", names=names)
     document = batch.document_of(batch.examine_all(entries, job, progress), job)
-    if table:
-        write_table(table, map(batch.flat, document["cases"]))
     if folder:
         reports.findings_report(document, folder)
+    if table:
+        write_table(table, map(batch.flat, document["cases"]))
     return document

@@ -47,6 +47,8 @@ def print_trained(summary: Mapping[str, Any], out: Path) -> None:
     print_notes(summary["notes"])
     classes = ", ".join(f"{count} {name}" for name, count in summary["classes"].items())
     stdout.print(printable(f"Learnt from {classes}."))
+    if malignant := summary["malignant_classes"]:
+        stdout.print(printable(f"Counted as malignant: {', '.join(malignant)}."))
     stdout.print(f"Features: {', '.join(summary['features'])}.")
     stdout.print(f"{_mark(summary)}Model: {out}")
 

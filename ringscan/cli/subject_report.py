@@ -30,10 +30,12 @@ def command(
 ) -> None:
     """Set one subject's findings side by side, in one HTML page. For research use only."""
     with analysing(as_json):
-        from ringscan_analysis.common.cases import require_inputs_kept
+        from ringscan_analysis.common.folders import DOCUMENT, REPORT
+        from ringscan_analysis.errors import AnalysisError
         from ringscan_analysis.subject.report import gather, subject_report
 
-        require_inputs_kept([out], *(folder / "report.html" for folder in results))
+        if out.name.casefold() == REPORT and out.with_name(DOCUMENT).exists():
+            raise AnalysisError(f"{out} is an analysis's own report. Choose another --out.")
         findings, notes = gather(subject, results)
         report = subject_report(subject, findings, notes)
         report.write(out)

@@ -58,8 +58,9 @@ def features(
         from ringscan_analysis.histology.features import MEANINGS, paper_features
         from ringscan_analysis.histology.overlay import draw
 
-        findings.require_writable([cases], folder=out)
-        findings.require_own_folder(out, "ultrasound")
+        findings.require_writable(
+            [cases], folder=out, method="ultrasound", names=[findings.FEATURES]
+        )
         rows = read_cases(cases, ["mask"], pixel_mm=pixel_mm)
         found = findings.measure_all(rows, lambda _, mass: paper_features(mass), progress)
         document = findings.Scored(found).document("ultrasound")
@@ -113,12 +114,12 @@ def evaluate(
 ) -> None:
     """Score each subject with a model trained on the others."""
     with analysing(as_json) as progress:
-        from ringscan_analysis.common.findings import require_own_folder, require_writable
+        from ringscan_analysis.common.findings import require_writable
         from ringscan_analysis.histology import evaluation
         from ringscan_analysis.histology.study import Settings, read_study
 
-        require_writable([cases, ratings], folder=out)
-        require_own_folder(out, "ultrasound evaluate")
+        names = evaluation.FILES
+        require_writable([cases, ratings], folder=out, method="ultrasound evaluate", names=names)
         settings = Settings(method, classes or (), malignant or (), ratings, network, pixel_mm)
         study = read_study(cases, settings, progress)
         result = evaluation.evaluate(study, folds, progress)
@@ -156,17 +157,14 @@ def predict(
 ) -> None:
     """Give each mass a probability for each class."""
     with analysing(as_json) as progress:
-        from ringscan_analysis.common.findings import (
-            require_own_folder,
-            require_writable,
-            write_findings,
-        )
+        from ringscan_analysis.common.findings import FEATURES, require_writable, write_findings
         from ringscan_analysis.histology import scoring, shape_networks
         from ringscan_analysis.histology.features import MEANINGS
         from ringscan_analysis.histology.overlay import draw
 
-        require_writable([cases, model], file=out, folder=report)
-        require_own_folder(report, "ultrasound")
+        require_writable(
+            [cases, model], file=out, folder=report, method="ultrasound", names=[FEATURES]
+        )
         scored = scoring.predict(cases, model, progress, pixel_mm=pixel_mm, network_name=network)
         document = scored.document("ultrasound")
         if report:

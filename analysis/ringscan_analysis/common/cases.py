@@ -88,6 +88,23 @@ def read_cases(
     return cases
 
 
+def require_learnable(cases: Sequence[Case], remedy: str = "") -> None:
+    """Two classes or more, each of two subjects or more, and no image that two subjects share."""
+    classes = sorted({str(case.label) for case in cases})
+    if len(classes) < 2:
+        raise AnalysisError(f"Every case is {classes[0]}. A model needs two classes or more.")
+    for name in classes:
+        if len({case.subject for case in cases if case.label == name}) < 2:
+            raise AnalysisError(
+                f"Only one subject is labelled {name}, and each class needs two or more.{remedy}"
+            )
+    owners: dict[Path, Case] = {}
+    for case in cases:
+        first = owners.setdefault(case.image.resolve(), case)
+        if first.subject != case.subject:
+            raise case.row.error(f"line {first.row.line} gives this image another subject.")
+
+
 def require_inputs_kept(outputs: Iterable[Path], *inputs: Path | None) -> None:
     for output in outputs:
         for given in filter(None, inputs):

@@ -16,19 +16,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from ringscan_analysis.common.cases import Case, require_inputs_kept
 from ringscan_analysis.common.figures import save_figure
+from ringscan_analysis.common.folders import DOCUMENT, REPORT, require_own_folder, write_document
 from ringscan_analysis.common.mass import Mass, read_mass
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.common.tables import write_table
 from ringscan_analysis.common.validation import Fold, grouped_folds, leave_one_out
 from ringscan_analysis.errors import AnalysisError
 from ringscan_imaging.progress import Progress
-from ringscan_storage.files import replace_file
 
 Features = dict[str, float]
 """NaN is a feature that could not be measured."""
 Draw = Callable[[Case], Figure]
 
-_TABLES = ("features.csv", "predictions.csv", "pruning.csv")
+FEATURES = "features.csv"
 _OVERLAYS_IN_REPORT = 12
 _MOST_CASES_AS_COLUMNS = 4
 _MOST_LEFT_OUT_SINGLY = 500
@@ -92,25 +92,24 @@ class Scored:
 
 
 def require_writable(
-    inputs: Sequence[Path | None], *, file: Path | None = None, folder: Path | None = None
+    inputs: Sequence[Path | None],
+    *,
+    file: Path | None = None,
+    folder: Path | None = None,
+    method: str = "",
+    names: Sequence[str] = (),
 ) -> None:
-    """Before the slow work: results go to a file or a folder, and never over an input."""
+    """Before the slow work: no result replaces an input, another result or a file of the user's.
+
+    `method` and `names` are those of the results in `folder`, as for `require_own_folder`.
+    """
     if file and file.is_dir():
         raise AnalysisError(f"{file} is a folder. Name the file to write.")
-    if folder and folder.exists() and not folder.is_dir():
-        raise AnalysisError(f"{folder} is a file. Name a folder for the results.")
-    outputs = [folder / name for name in _TABLES] if folder else []
-    require_inputs_kept([*outputs, *([file] if file else [])], *inputs)
-
-
-def require_own_folder(folder: Path | None, method: str) -> None:
-    """A command may replace its own earlier results, but no other's."""
-    require_writable([], folder=folder)
-    if folder and (earlier := folder / "result.json").exists():
-        with suppress(ValueError, LookupError, TypeError):
-            if json.loads(earlier.read_bytes())["method"] == method:
-                return
-        raise AnalysisError(f"{folder} holds another analysis's results. Choose another folder.")
+    outputs = [folder / name for name in ("", DOCUMENT, REPORT, *names)] if folder else []
+    if file and file.resolve() in map(Path.resolve, outputs):
+        raise AnalysisError(f"The report needs the name {file}. Choose another --out.")
+    require_inputs_kept([*outputs[1:], *([file] if file else [])], *inputs)
+    require_own_folder(folder, method, names)
 
 
 def measure_all(
@@ -175,14 +174,14 @@ def write_findings(
             report.text(f"The first {_OVERLAYS_IN_REPORT}. All are in the folder overlays.")
         for at, (finding, entry) in enumerate(zip(findings, document["cases"], strict=True)):
             progress(at / len(findings), "Drawing overlays")
-            stem = re.sub(r"[^\w-]", "_", finding.case.image.stem)[:50]
-            entry["overlay"] = f"overlays/{at + 1:03d}-{stem}.png"
+            entry["overlay"] = overlay_name(at + 1, finding.case.image)
             path = out / entry["overlay"]
             png = save_figure(draw(finding.case), path, simulated=finding.case.simulated)
             if at < _OVERLAYS_IN_REPORT:
                 report.figure(png, " ".join([f"{finding.case.row.text('image')}.", *finding.notes]))
-    write_table(out / "features.csv", [finding.row(features=True) for finding in findings])
-    write_result(out, document, report)
+    write_cases(out, document)
+    write_table(out / FEATURES, [finding.row(features=True) for finding in findings])
+    report.write(out / REPORT)
 
 
 def show_worst(report: Report, findings: Sequence[Finding], draw: Draw, count: int = 4) -> None:
@@ -202,10 +201,22 @@ def show_worst(report: Report, findings: Sequence[Finding], draw: Draw, count: i
         )
 
 
-def write_result(out: Path, document: Mapping[str, Any], report: Report) -> None:
-    report.write(out / "report.html")
-    without_nan = json.loads(json.dumps(document), parse_constant=lambda _: None)
-    replace_file(out / "result.json", json.dumps(without_nan, indent=2).encode())
+def overlay_name(number: int, image: Path) -> str:
+    return "overlays/{:03d}-{}.png".format(number, re.sub(r"[^\w-]", "_", image.stem)[:50])
+
+
+def write_cases(out: Path, document: Mapping[str, Any]) -> None:
+    """Writes the document, and removes overlays that only the one it replaces had."""
+    earlier = set()
+    with suppress(FileNotFoundError, LookupError, TypeError):
+        earlier = {
+            case.get("overlay") for case in json.loads((out / DOCUMENT).read_bytes())["cases"]
+        }
+    write_document(out, document)
+    stale = earlier - {case.get("overlay") for case in document["cases"]}
+    for path in out.glob("overlays/*.png"):
+        if f"overlays/{path.name}" in stale:
+            path.unlink()
 
 
 def _add_tables(report: Report, findings: Sequence[Finding], meanings: Mapping[str, str]) -> None:

@@ -20,6 +20,7 @@ MAX_PIXELS = 64_000_000
 """About twice the largest mammogram."""
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R 601
+_MOST_PAINTS = 8
 _CENTIMETRES = 3  # DICOM's code for the unit of an ultrasound region's axis.
 _HEADER = (
     "Modality",
@@ -100,7 +101,10 @@ def read_image(path: Path, *, pixel_mm: float | None = None) -> Image:
 
 
 def read_mask(path: Path, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """True where the file is neither black nor transparent. `shape` is its image's."""
+    """True where the file is neither black nor transparent. `shape` is its image's.
+
+    A soft edge is cut at half its height.
+    """
     image = read_image(path)
     if image.shape != shape[:2]:
         raise AnalysisError(
@@ -108,8 +112,15 @@ def read_mask(path: Path, shape: tuple[int, ...]) -> NDArray[np.bool_]:
             f"but its image is {shape[1]} x {shape[0]}."
         )
     values = image.pixels if image.pixels.ndim == 2 else image.pixels.max(axis=2)
-    # JPEG scatters faint values around every edge.
-    mask = values > (values.max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0)
+    top, mask = float(values.max()), values > 0
+    # A soft brush, resizing and JPEG all scatter faint values around the edge.
+    if path.suffix.lower() in (".jpg", ".jpeg") or np.unique(values[mask]).size > _MOST_PAINTS:
+        mask = values > top / 2
+        if np.count_nonzero(values > 0.7 * top) < 0.3 * np.count_nonzero(values > 0.15 * top):
+            raise AnalysisError(
+                f"{path} is a picture in many shades, not a mask. Paint the region alone, in one "
+                "colour on black."
+            )
     if not mask.any():
         raise AnalysisError(f"The mask {path} is empty. Paint the region in any colour but black.")
     return np.asarray(mask)
@@ -131,7 +142,8 @@ def _read_picture(path: Path) -> Image:
         _check_size(path, file.height, file.width, frames)
         picture = PIL.ImageOps.exif_transpose(file)
     if picture.mode.startswith("I;16"):
-        return Image(path, np.asarray(picture).astype(np.uint16), 65535)
+        pixels = np.asarray(picture).astype(np.uint16)
+        return Image(path, pixels, 255 if pixels.max() <= 255 else 65535)  # 8 bits, saved as 16.
     if picture.mode in ("I", "F"):
         pixels = np.asarray(picture)
         return Image(path, pixels, float(pixels.max()) or 1)
@@ -159,6 +171,9 @@ def _read_dicom(path: Path) -> Image:
         if dataset.PhotometricInterpretation == "MONOCHROME1":
             pixels = np.float32(ends.sum()) - pixels.astype(np.float32)
     header = {key: _text(dataset[key]) for key in _HEADER if dataset.get(key)}
+    for view in dataset.get("ViewCodeSequence") or []:
+        if view.get("ViewModifierCodeSequence"):
+            header["ViewModifierCodeSequence"] = _text(view["ViewModifierCodeSequence"])
     return Image(path, pixels, white, _dicom_pixel_mm(path, dataset), header)
 
 

@@ -5,8 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from ringscan_analysis.errors import AnalysisError
 
-_MALIGNANT = re.compile(r"malig|carcinom|cancer|sarcom|lymphoma|metasta|\b(dcis|idc|ilc)\b")
-_DENIED = re.compile(r"benign|\b(non|not|no|pre)[\s_-]*(malig|carcinom|cancer)")
+UNTOLD = "The labels do not say which classes are malignant. Give --malignant."
+
+_MALIGNANT = re.compile(
+    r"malig|carcinom|cancer|sarcom|lymphoma|metasta|invasive|infiltrating|in situ"
+    r"|\b(dcis|idc|ilc)\b"
+)
+_DENIED = re.compile(
+    r"benign|\bfree\b|\b(non?|not|pre|without|negative for|no evidence of) ?(malig|carcinom|cancer)"
+)
 _CODES = {"1", "1.0", "m", "true", "yes", "positive"}
 _BENIGN_CODES = {"0", "0.0", "b", "false", "no", "negative"}
 
@@ -18,7 +25,7 @@ def malignant_classes(classes: Sequence[str], named: Iterable[str] = ()) -> list
         if len(found) == len(classes):
             raise AnalysisError("Every class is named malignant. At least one must be benign.")
         return found
-    folded = {name: name.casefold() for name in classes}
+    folded = {name: re.sub(r"(?<=\w)[_-]+", " ", name.casefold()) for name in classes}
     # 1 is malignant beside 0 alone: among 1, 2 and 3 it could be anything.
     coded = set(folded.values()) <= _CODES | _BENIGN_CODES
     found = [

@@ -17,6 +17,7 @@ BAND_PX = 5
 LEAST_CHROMA = 30
 """A pixel is coloured if its channels differ by more. Less would count a tinted grey scale."""
 _LEAST_WIDTH_PX = 5
+_LEAST_PEAK = 32  # Of 255. Twelve bits saved as sixteen reach 16.
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,15 @@ class Mass:
 
 def outlined(image: Image, painted: Mask) -> Mass:
     mass = Mass(image, largest_part(painted))
-    if mass.mask.mean() > 0.95:
+    corners = mass.mask[np.ix_([0, -1], [0, -1])]
+    if mass.mask.mean() > 0.95 or corners.sum() > 2:
         raise AnalysisError(
-            "The mask covers the whole image. Paint the mass alone, on a black background."
+            "The mask covers the whole image, or its background. Paint the mass alone, on black."
+        )
+    if mass.grey.max() < _LEAST_PEAK:
+        raise AnalysisError(
+            f"The brightest pixel is {image.grey().max():g} of {image.white:g}: too dark to "
+            "measure. Export the image as the scanner shows it, with 8 bits."
         )
     if mass.shape.minor_axis_px < _LEAST_WIDTH_PX:
         raise AnalysisError(

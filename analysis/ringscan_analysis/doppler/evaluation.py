@@ -60,7 +60,7 @@ def evaluate(
             )
     chosen, full = scores[smote], _name(tuple(study.groups))
     margin = pruning.weak_margin(chosen[full], drop_rate)
-    judge(study.masses, chosen[full], [study.benign, study.malignant], margin)
+    judge(study.masses, chosen[full], study.summary(), margin)
     result = {
         "method": "doppler evaluate",
         **study.summary(),

@@ -7,13 +7,15 @@ from matplotlib.figure import Figure
 
 from ringscan_analysis.common import roc
 from ringscan_analysis.common.figures import new_figure, save_figure
-from ringscan_analysis.common.findings import Draw, Scored, show_worst, write_result
+from ringscan_analysis.common.findings import Draw, Scored, show_worst
+from ringscan_analysis.common.folders import REPORT, write_document
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.common.tables import write_table
 from ringscan_analysis.doppler.evaluation import Scores
 from ringscan_analysis.doppler.pruning import drop_rate_curve
 from ringscan_analysis.doppler.study import Study
 
+FILES = ("predictions.csv", "pruning.csv", "pruning.png", "roc.png")
 _HEADINGS = {
     "youden_index": "Youden index",
     "sensitivity": "Sensitivity",
@@ -27,6 +29,7 @@ _HEADINGS = {
 def write_evaluation(
     out: Path, study: Study, result: dict[str, Any], scores: Scores, draw: Draw
 ) -> None:
+    write_document(out, result)
     simulated, full = result["simulated"], result["full_model"]
     scores = {full: scores[full]} | scores
     with_smote = "with SMOTE" if result["smote"] else "without SMOTE"
@@ -82,7 +85,7 @@ def write_evaluation(
     rows = [{"features": name} | row for name, curve in curves.items() for row in curve]
     write_table(out / "pruning.csv", [row | {"simulated": simulated} for row in rows])
     Scored(study.findings).write_predictions(out / "predictions.csv")
-    write_result(out, result, report)
+    report.write(out / REPORT)
 
 
 def _headed(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

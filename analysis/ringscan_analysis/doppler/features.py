@@ -88,6 +88,8 @@ def _averaged(images: Sequence[Finding]) -> Features:
     grey = [image for image in images if math.isnan(image.features["flow_area_percent"])]
     for image in () if grey else images:
         image.notes.append(_UNDER_COLOUR)
+    for image in images if len(images) > 1 else ():
+        image.notes.append("Averaged with the other images of the same mass.")
     _require_one("label", images, [image.case.label for image in images])
     _require_one("birads", images, [image.features.get("birads") for image in images])
     features = {}

@@ -1,7 +1,7 @@
 """Trains an UltraBoost model, and scores new masses with it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,20 +63,20 @@ def predict(
         variant = "uncategorised" if lacking else "full"
         classifier, names = model.estimator[variant]
         scores = classifier.predict_proba(matrix_of([mass.features], names))[:, 1]
-        judge([mass], scores, list(model.notes["classes"]), model.notes["weak_margins"][variant])
+        judge([mass], scores, model.notes, model.notes["weak_margins"][variant])
     notes = [f"The model takes: {', '.join(model.features)}."]
     notes += small_sample_notes(model.notes["classes"], len(model.features))
     return Scored(findings, notes, model.notes["simulated"])
 
 
 def judge(
-    masses: Sequence[MassFindings], scores: Floats, classes: Sequence[str], margin: float | None
+    masses: Sequence[MassFindings], scores: Floats, summary: Mapping[str, Any], margin: float | None
 ) -> None:
-    """Every image of a mass gets its verdict. `classes` is the benign one, then the malignant."""
-    benign, malignant = classes
+    """Every image of a mass gets its verdict. `scores` are of the summary's second class."""
+    first, second = summary["classes"]
     for mass, score, weak in zip(masses, scores, is_weak(scores, margin), strict=True):
         for image in mass.images:
-            image.judge({benign: 1 - score, malignant: score}, [malignant])
+            image.judge({first: 1 - score, second: score}, summary["malignant_classes"])
             image.verdict["weak"] = bool(weak)
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ringscan_analysis.common.cases import require_learnable
 from ringscan_analysis.common.findings import Finding, any_simulated, cohort_notes, matrix_of
-from ringscan_analysis.common.malignancy import malignant_classes
+from ringscan_analysis.common.malignancy import UNTOLD, malignant_classes
 from ringscan_analysis.common.validation import Fold, out_of_fold
 from ringscan_analysis.doppler import balance
 from ringscan_analysis.doppler.features import (
@@ -35,6 +36,8 @@ class Study:
     masses: list[MassFindings]
     benign: str
     malignant: str
+    told: bool
+    """If not, the two labels are just in alphabetical order. UltraBoost treats them alike."""
     groups: dict[str, list[str]]
     """The features that can be learnt from, by group."""
     notes: list[str]
@@ -68,7 +71,7 @@ class Study:
         return {
             "features": names,
             "classes": classes,
-            "malignant_classes": [self.malignant],
+            "malignant_classes": [self.malignant] if self.told else [],
             "subjects": len(set(self.subjects)),
             "simulated": any_simulated(self.findings),
             "notes": self.notes + small_sample_notes(classes, len(names)),
@@ -82,7 +85,9 @@ def read_study(
     malignant: str | None = None,
     image_only: bool = False,
     bar_max_cm_s: float | None = None,
+    any_labels: bool = True,
 ) -> Study:
+    """Without `any_labels`, it must be known which is malignant, as a sensitivity needs."""
     cases = read_doppler_cases(path, "label")
     classes = sorted({str(case.label) for case in cases})
     if len(classes) != 2:
@@ -91,13 +96,15 @@ def read_study(
             f"{len(classes)}: {', '.join(classes[:10])}. `ringscan ultrasound` takes more."
         )
     found = malignant_classes(classes, [malignant] if malignant else [])
-    if not found:
+    if not found and not any_labels:
         raise AnalysisError(f"Say with --malignant whether {' or '.join(classes)} is malignant.")
+    require_learnable(cases)
     findings = measure_images(cases, bar_max_cm_s, progress)
     masses = by_mass(findings)
     groups, notes = _usable(masses, IMAGE_GROUPS if image_only else tuple(GROUPS))
-    (benign,) = set(classes) - set(found)
-    return Study(findings, masses, benign, found[0], groups, cohort_notes(findings) + notes)
+    first, second = sorted(classes, key=lambda name: name in found)
+    notes = cohort_notes(findings) + notes + ([] if found else [UNTOLD])
+    return Study(findings, masses, first, second, bool(found), groups, notes)
 
 
 def small_sample_notes(classes: Mapping[str, int], feature_count: int) -> list[str]:

@@ -12,16 +12,19 @@ from sklearn.metrics import confusion_matrix
 
 from ringscan_analysis.common import roc
 from ringscan_analysis.common.figures import literal, new_figure, save_figure
-from ringscan_analysis.common.findings import Scored, folds_of, show_worst, write_result
+from ringscan_analysis.common.findings import Scored, folds_of, show_worst
+from ringscan_analysis.common.folders import REPORT, write_document
 from ringscan_analysis.common.mass import ratio
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.common.validation import Fold, out_of_fold
+from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.histology import shape_networks
 from ringscan_analysis.histology.overlay import draw
 from ringscan_analysis.histology.shape_networks import Floats
 from ringscan_analysis.histology.study import Study, classifier_inputs
 from ringscan_imaging.progress import Progress
 
+FILES = ("predictions.csv", "confusion.png", "roc.png")
 _FEW_CASES = 10
 
 
@@ -59,6 +62,10 @@ def held_out(study: Study, folds: list[Fold], progress: Progress) -> Floats:
     networks_by_rated: dict[bytes, list[Any]] = {}
     for done, fold in enumerate(folds):
         progress(done / len(folds), "Validating")
+        if len(fold.train) <= len(set(labels[fold.train])):
+            raise AnalysisError(
+                "A fold has one case of each class to learn from. Give more --folds."
+            )
         networks = []
         if ratings:
             usable = ratings.apart_from([study.findings[at].case for at in fold.test])
@@ -74,6 +81,8 @@ def held_out(study: Study, folds: list[Fold], progress: Progress) -> Floats:
 
 
 def write_evaluation(out: Path, study: Study, result: dict[str, Any]) -> None:
+    write_document(out, result)
+    (out / "roc.png").unlink(missing_ok=True)  # Only a run with malignant classes has one.
     simulated = result["simulated"]
     report = Report("Histological class from ultrasound: validation", simulated=simulated)
     report.facts(
@@ -119,7 +128,7 @@ def write_evaluation(out: Path, study: Study, result: dict[str, Any]) -> None:
     report.table(_separation(study), "Means by class, on all cases. No feature was chosen by this.")
     show_worst(report, study.findings, draw)
     Scored(study.findings).write_predictions(out / "predictions.csv")
-    write_result(out, result, report)
+    report.write(out / REPORT)
 
 
 def _malignant_scores(study: Study) -> tuple[NDArray[np.bool_], list[float]]:

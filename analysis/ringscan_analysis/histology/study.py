@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ringscan_analysis.common.cases import Case, read_cases
+from ringscan_analysis.common.cases import Case, read_cases, require_learnable
 from ringscan_analysis.common.findings import (
     Features,
     Finding,
@@ -18,7 +18,7 @@ from ringscan_analysis.common.findings import (
     matrix_of,
     measure_all,
 )
-from ringscan_analysis.common.malignancy import known_classes, malignant_classes
+from ringscan_analysis.common.malignancy import UNTOLD, known_classes, malignant_classes
 from ringscan_analysis.common.mass import Mass
 from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.histology import classifiers, echoes, features, outline, shape_networks
@@ -101,9 +101,9 @@ def read_study(path: Path, settings: Settings, progress: Progress) -> Study:
     if settings.classes:
         classes = known_classes(classes, settings.classes)
         cases = [case for case in cases if case.label in classes]
-    _require_learnable(cases, classes)
+    require_learnable(cases, " Choose the classes to keep with --class.")
     malignant = malignant_classes(classes, settings.malignant)
-    ratings = _ratings(path, cases[0], settings, progress)
+    ratings = _ratings(path, cases, settings, progress)
     network = Network(settings.network) if settings.method is Method.DINOV2 else None
     findings, embeddings = measure(cases, settings.method, network, progress)
 
@@ -118,7 +118,7 @@ def read_study(path: Path, settings: Settings, progress: Progress) -> Study:
     else:
         names = features.in_mm(names)
     if not malignant:
-        notes.append("The labels do not say which classes are malignant. Give --malignant.")
+        notes.append(UNTOLD)
     measures = np.hstack([matrix_of([f.features for f in findings], names), embeddings])
     return Study(settings.method, findings, names, measures, malignant, ratings, network, notes)
 
@@ -146,22 +146,13 @@ def classifier_inputs(measures: Floats, networks: Sequence[Any]) -> Floats:
     return np.hstack([five, shape_networks.degrees(networks, measures)])
 
 
-def _ratings(path: Path, first: Case, settings: Settings, progress: Progress) -> Ratings | None:
+def _ratings(
+    path: Path, cases: Sequence[Case], settings: Settings, progress: Progress
+) -> Ratings | None:
     if settings.method is not Method.PAPER:
         if settings.ratings:
             raise AnalysisError("Only --method paper takes ratings.")
         return None
-    rated_here = set(shape_networks.SHAPES) <= set(first.row.cells)
+    rated_here = any(set(shape_networks.SHAPES) <= set(case.row.cells) for case in cases)
     source = settings.ratings or (path if rated_here else None)
     return shape_networks.read_ratings(source, settings.pixel_mm, progress) if source else None
-
-
-def _require_learnable(cases: Sequence[Case], classes: Sequence[str]) -> None:
-    if len(classes) < 2:
-        raise AnalysisError(f"Every case is {classes[0]}. A model needs two classes or more.")
-    for name in classes:
-        if len({case.subject for case in cases if case.label == name}) < 2:
-            raise AnalysisError(
-                f"Only one subject is labelled {name}, and each class needs two or more. "
-                "Choose the classes to keep with --class."
-            )

@@ -8,6 +8,7 @@ from typing import Any
 
 from ringscan_analysis.common.cases import read_cases, require_inputs_kept
 from ringscan_analysis.common.figures import save_figure
+from ringscan_analysis.common.findings import overlay_name
 from ringscan_analysis.common.tables import Row
 from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.mammography.choices import Kind, Stated, Window
@@ -21,7 +22,10 @@ from ringscan_imaging.progress import Progress
 Finding = dict[str, Any]
 """One image's entry in a result. One that could not be measured says why in `refused`."""
 
-RESULT_COLUMNS = ("score", "standardised_score", "calibrated", "notes", "refused", "overlay")
+_RESULT_COLUMNS = (
+    *("score", "standardised_score", "calibrated", "notes", "refused", "overlay"),
+    *("quirks", "window", "image_hash", "dropped_share", "features"),
+)
 _SPREADSHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 _SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
 _KINDS = {kind.value: kind for kind in Kind}
@@ -147,7 +151,7 @@ def _examine(entry: Entry, job: Job, number: int) -> Finding:
         if mammogram.image_hash in job.score.training_hashes:
             finding["notes"].append("The score was trained on this image.")
     if job.folder:
-        finding["overlay"] = f"overlays/{number:04d}_{entry.image.stem[:100]}.png"
+        finding["overlay"] = overlay_name(number, entry.image)
         path = job.folder / finding["overlay"]
         require_inputs_kept([path], entry.image, entry.stated.mask)
         save_figure(overlay(mammogram, windowed), path, simulated=entry.simulated)
@@ -156,9 +160,11 @@ def _examine(entry: Entry, job: Job, number: int) -> Finding:
 
 def _carried(row: Row) -> dict[str, object]:
     """Less any earlier results. Decimal commas become points, as in the columns beside them."""
-    earlier = {"", *NAMES, *RESULT_COLUMNS}
-    cells = {name: row.text(name) for name in row.cells if name not in earlier}
-    return {
-        name: row.number(name) if re.fullmatch(r"[+-]?\d+,\d+", text) else text
-        for name, text in cells.items()
-    }
+    earlier = _RESULT_COLUMNS if "image_hash" in row.cells else ()
+    carried: dict[str, object] = {}
+    for name in row.cells:
+        if name and name not in NAMES and name not in earlier:
+            text = row.text(name)
+            value = row.number(name) if re.fullmatch(r"[+-]?\d+,\d+", text) else text
+            carried[f"given_{name}" if name in _RESULT_COLUMNS else name] = value
+    return carried

@@ -57,9 +57,14 @@ def read_mammogram(path: Path, stated: Stated) -> Mammogram:
     kind = _INTENTS.get(header.get("PresentationIntentType", ""), stated.kind)
     brightness = image.grey()
     image_hash = f"sha256:{hashlib.sha256(brightness.tobytes()).hexdigest()[:20]}"
-    if _dense_is_dark(image, brightness):
+    if _dense_is_dark(image, brightness, kind):
         brightness = -brightness
     given = read_mask(stated.mask, image.shape) if stated.mask else None
+    if given is not None and not _parts_breast_from_air(given, brightness):
+        raise AnalysisError(
+            f"The mask {stated.mask} covers the air around the breast in {path}. Paint the breast "
+            "alone, on black."
+        )
     try:
         breast = find_breast(brightness, raw=kind is Kind.RAW) if given is None else given
     except AnalysisError as error:
@@ -81,17 +86,23 @@ def read_mammogram(path: Path, stated: Stated) -> Mammogram:
         header.get("ImageLaterality") or header.get("Laterality", ""), stated.side
     )
     view = _view(header) or stated.view
+    if view and "ViewModifierCodeSequence" in header:  # As by magnification or a spot paddle.
+        view = f"modified {view}"
     return Mammogram(
         brightness, breast, pixel_mm, kind, view and view.strip().upper(), side, header, image_hash
     )
 
 
-def _dense_is_dark(image: Image, brightness: Pixels) -> bool:
+def _dense_is_dark(image: Image, brightness: Pixels, kind: Kind | None) -> bool:
     sign = image.header.get("PixelIntensityRelationshipSign")
-    if sign is None:
+    if sign is None or kind is Kind.PROCESSED:  # Processing may leave the detector's sign in place.
         return air_is_bright(brightness)
     # At +1, few X-rays give a low stored value. Reading has already inverted MONOCHROME1.
     return (sign == "1") != (image.header["PhotometricInterpretation"] == "MONOCHROME1")
+
+
+def _parts_breast_from_air(mask: Mask, brightness: Pixels) -> bool:
+    return not mask.all() and bool(brightness[mask].mean() > brightness[~mask].mean())
 
 
 def _view(header: Mapping[str, str]) -> str | None:

@@ -1,8 +1,6 @@
 """The pages, figures and tables that the commands leave in a folder."""
 
-import json
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +9,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from ringscan_analysis.common.figures import COLOURS, literal, new_figure, save_figure
-from ringscan_analysis.common.findings import require_writable, write_result
+from ringscan_analysis.common.findings import write_cases
+from ringscan_analysis.common.folders import REPORT, write_document
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.common.tables import write_table
-from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.mammography.matched import Estimate
 from ringscan_analysis.mammography.overlay import CAPTION
 
 Document = Mapping[str, Any]
 
+TRAINING_FILES = ("terms.csv", "lasso.png")
+EVALUATION_FILES = ("odds_ratios.csv", "odds_ratios.png")
 _MOST_OVERLAYS = 12
 SUMMARY = {
     "score": "Score",
@@ -33,17 +33,8 @@ SUMMARY = {
 """What a page shows of an image, where it was measured."""
 
 
-def require_own_folder(folder: Path | None, method: str) -> None:
-    """A command may replace its own earlier results, but no other's."""
-    require_writable([], folder=folder)
-    if folder and (earlier := folder / "result.json").exists():
-        with suppress(ValueError, LookupError, TypeError):
-            if json.loads(earlier.read_bytes())["method"] == method:
-                return
-        raise AnalysisError(f"{folder} holds another analysis's results. Choose another folder.")
-
-
 def findings_report(document: Document, folder: Path) -> None:
+    write_cases(folder, document)
     score = document["score"]
     report = _started("Mammographic risk score" if score else "Mammographic texture", document)
     if score:
@@ -64,10 +55,11 @@ def findings_report(document: Document, folder: Path) -> None:
             report.figure((folder / case["overlay"]).read_bytes(), CAPTION)
     if len(measured) > _MOST_OVERLAYS:
         report.text("The other images' notes are in the CSV file, and their overlays in overlays/.")
-    write_result(folder, document, report)
+    report.write(folder / REPORT)
 
 
 def training_report(document: Document, folder: Path) -> None:
+    write_document(folder, document)
     report = _started("A new mammographic risk score", document)
     index = concordance_name(document)
     report.facts(
@@ -86,20 +78,21 @@ def training_report(document: Document, folder: Path) -> None:
     )
     report.section("Terms")
     report.table(document["terms"], "Score = Σ weight × (feature − mean) / sd")
-    write_table(folder / "terms.csv", document["terms"])
+    write_table(folder / "terms.csv", [row | _mark(document) for row in document["terms"]])
     png = save_figure(_path_figure(document), folder / "lasso.png", simulated=report.simulated)
     report.figure(png, "Cross-validated deviance with its standard error, for each penalty.")
-    write_result(folder, document, report)
+    report.write(folder / REPORT)
 
 
 def evaluation_report(document: Document, folder: Path) -> None:
+    write_document(folder, document)
     report = _started("Case-control evaluation", document)
     index = concordance_name(document)
     report.facts(_study_facts(document))
     report.section("Each term")
     rows = effect_rows(document)
     indices = {name: Estimate(**term["concordance"]) for name, term in document["terms"].items()}
-    write_table(folder / "odds_ratios.csv", rows)
+    write_table(folder / "odds_ratios.csv", [row | _mark(document) for row in rows])
     report.table(
         [
             {
@@ -136,7 +129,7 @@ def evaluation_report(document: Document, folder: Path) -> None:
     )
     fitted = {f"{index}, on the women fitted": Estimate(**together["concordance"])}
     report.facts({"χ²": together["chi_squared"], "p": together["p"]} | fitted)
-    write_result(folder, document, report)
+    report.write(folder / REPORT)
 
 
 def effect_rows(document: Document) -> list[dict[str, Any]]:
@@ -170,6 +163,10 @@ def _started(title: str, document: Document) -> Report:
     for note in document["notes"]:
         report.warning(note)
     return report
+
+
+def _mark(document: Document) -> dict[str, bool]:
+    return {"simulated": True} if document["simulated"] else {}
 
 
 def _summary(case: Document) -> dict[str, Any]:

@@ -106,7 +106,7 @@ def _findings(document: Document, folder: Path) -> Iterator[Finding]:
         case "pact lesion":
             lesion = document["lesion"]
             values = _picked(lesion, _LESION_VALUES) if lesion else {"Mass found": False}
-            cautioned = {**document, "notes": [CAUTION]}
+            cautioned = {**document, "notes": [CAUTION, *document["notes"]]}
             yield finding("PACT", "Lesion size", cautioned, values)
         case "pact predict":
             for rows in _by_breast(document["predictions"]):

@@ -20,7 +20,7 @@ def gather(subject: str, sources: Sequence[Path]) -> tuple[list[Finding], list[s
         if unnamed and len(findings) > 1:
             raise AnalysisError(
                 f"{source} holds several cases, and does not say whose they are. Run that "
-                "analysis again with a subject column."
+                "analysis again with a subject column, or with --subject."
             )
         if unnamed:
             notes.append(f"The result in {source.name} names no subject. Check that it is hers.")

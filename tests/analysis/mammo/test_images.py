@@ -6,6 +6,7 @@ import pydicom
 import pytest
 from pydicom.data import get_testdata_file
 from pydicom.pixels import convert_color_space
+from scipy import ndimage
 
 from ringscan_analysis.common import images
 from ringscan_analysis.common.images import read_image, read_mask
@@ -146,6 +147,7 @@ def test_masks_are_read_however_they_were_painted(tmp_path):
         "bits.png": mask,
         "ones.png": ones,
         "lossy.jpg": 255 * ones,
+        "dim.jpg": 100 * ones,
         "green.png": np.stack([0 * ones, 255 * ones, 0 * ones], axis=2),
         "layer.png": np.stack([*[np.full_like(ones, 255)] * 3, 255 * ones], axis=2),
     }
@@ -157,6 +159,25 @@ def test_masks_are_read_however_they_were_painted(tmp_path):
         read_mask(tmp_path / "ones.png", (40, 32))
     with pytest.raises(AnalysisError, match="empty"):
         read_mask(save_picture(tmp_path / "empty.png", 0 * ones), mask.shape)
+
+
+def test_a_soft_edge_does_not_widen_a_mask_and_a_picture_is_no_mask(tmp_path):
+    disc = np.hypot(*(np.indices((60, 60)) - 30)) < 15
+    soft = ndimage.gaussian_filter(255 * disc.astype(np.uint8), 1.5)
+    painted_over = np.random.default_rng(0).integers(0, 160, disc.shape, np.uint8)
+    painted_over[25:35, 25:35] = 255
+
+    found = read_mask(save_picture(tmp_path / "soft.png", soft), disc.shape)
+
+    assert np.sum(found != disc) < 0.02 * disc.sum()
+    with pytest.raises(AnalysisError, match="not a mask"):
+        read_mask(save_picture(tmp_path / "picture.png", painted_over), disc.shape)
+
+
+def test_eight_bits_saved_as_sixteen_keep_their_brightness(tmp_path):
+    path = save_picture(tmp_path / "a.png", GREY.astype(np.uint16))
+
+    np.testing.assert_array_equal(read_image(path).grey_255(), GREY)
 
 
 def test_scanners_own_files(shared_data):

@@ -122,6 +122,49 @@ def test_the_score_refuses_what_it_was_not_made_for(
         assert cause in forced["cases"][0]["notes"][0]
 
 
+def test_a_magnified_view_is_refused(capsys, tmp_path):
+    view, magnified = pydicom.Dataset(), pydicom.Dataset()
+    view.CodeValue, magnified.CodeValue = "399162004", "399163009"
+    view.ViewModifierCodeSequence = [magnified]
+
+    path = save_raw(tmp_path / "a.dcm", ViewCodeSequence=[view])
+
+    assert "this one is MODIFIED CC" in run(capsys, "mammo", "score", path)[2]
+
+
+def test_a_processed_image_is_taken_as_it_is_shown(capsys, tmp_path):
+    shown = {"PresentationIntentType": "FOR PRESENTATION"}
+    files = [
+        save_raw(tmp_path / f"{sign}.dcm", PixelIntensityRelationshipSign=sign, **shown)
+        for sign in (1, -1)
+    ]
+
+    one, other = scored(capsys, *files, "--uncalibrated")
+
+    assert one["score"] == other["score"]
+
+
+@pytest.mark.parametrize("painted", [~BREAST, BREAST | ~BREAST], ids=["black on white", "all"])
+def test_a_mask_of_the_air_is_refused(capsys, tmp_path, painted):
+    image, mask = save_raw(tmp_path / "a.dcm"), save_picture(tmp_path / "mask.png", painted)
+
+    status, _, error = run(capsys, "mammo", "score", image, "--mask", mask)
+
+    assert status == 2
+    assert "covers the air" in error
+
+
+def test_a_users_own_score_and_notes_are_kept(capsys, tmp_path):
+    save_raw(tmp_path / "a.dcm")
+    (tmp_path / "cases.csv").write_text("image,score,notes\na.dcm,7,recalled\n")
+
+    (case,) = scored(capsys, tmp_path / "cases.csv", "--out", tmp_path / "out", "--no-overlays")
+    (again,) = scored(capsys, tmp_path / "out/scores.csv")
+
+    assert (case["given_score"], case["given_notes"]) == ("7", "recalled")
+    assert (again["given_score"], again["score"]) == ("7", case["score"])
+
+
 def test_an_option_cannot_overrule_what_the_file_says_it_is(capsys, tmp_path):
     path = save_raw(tmp_path / "a.dcm", PresentationIntentType="FOR PRESENTATION")
 
@@ -164,6 +207,7 @@ def test_a_result_never_replaces_its_input(capsys, tmp_path):
     (cases := tmp_path / "features.csv").write_text("image\na.dcm\n")
 
     assert run(capsys, "mammo", "features", cases, "--out", tmp_path)[0] == 2
+    assert run(capsys, "mammo", "features", tmp_path / "a.dcm", "--out", tmp_path)[0] == 2
     assert cases.read_text() == "image\na.dcm\n"
 
 

@@ -128,6 +128,8 @@ def test_train_evaluate_and_predict(capsys, tmp_path):
     assert term["alone"]["chi_squared"] > term["adjusted"]["chi_squared"] > 4
     assert list(term["subgroups"]["odds_ratio_per_sd"]) == ["interval", "screen"]
     assert len((tmp_path / "e/odds_ratios.csv").read_text().splitlines()) == 9
+    for table in ("e/odds_ratios.csv", "training/terms.csv"):
+        assert '"simulated"' in (tmp_path / table).read_text()
 
     status, _, error = run(capsys, "mammo", "evaluate", first, "--model", model)
     assert status == 2
@@ -182,6 +184,7 @@ def test_images_are_measured_where_the_spreadsheet_has_no_features(capsys, tmp_p
         from_table["together"]["chi_squared"]
     )
     assert "unmatched" in from_images["notes"][0]
+    assert "no subject column" in from_images["notes"][1]
 
 
 def test_incomplete_rows_and_their_orphans_are_left_out_and_counted(capsys, tmp_path):

@@ -68,6 +68,15 @@ def test_her_findings_and_nobody_elses_stand_side_by_side(capsys, results, tmp_p
     assert "another.png" not in page
 
 
+def test_a_lesions_own_warnings_reach_the_page(capsys, results, tmp_path):
+    document = document_in(results / "lesion") | {"notes": ["Unconfirmed."], "figures": []}
+    (tmp_path / "result.json").write_text(json.dumps(document))
+
+    run(capsys, "report", "P001", tmp_path, "--out", tmp_path / "a.html")
+
+    assert "Unconfirmed." in (tmp_path / "a.html").read_text()
+
+
 def test_quadrant_scores_and_strain(capsys, tmp_path):
     common = {"simulated": False, "notes": []}
     breast = {"subject": "P001", "side": "right"}
@@ -121,7 +130,7 @@ def test_results_that_cannot_be_hers_are_refused(capsys, results, tmp_path, chan
 def test_no_command_replaces_another_analysiss_report(capsys, results):
     page = (results / "pact/report.html").read_bytes()
 
-    report = run(capsys, "report", "P001", results / "pact", "--out", results / "pact/report.html")
+    report = run(capsys, "report", "P001", results / "mammo", "--out", results / "pact/report.html")
     score = run(capsys, "mammo", "score", results / "l.dcm", "--out", results / "pact")
 
     assert (report[0], score[0]) == (2, 2)

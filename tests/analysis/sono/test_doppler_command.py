@@ -63,6 +63,21 @@ def test_new_cases_are_scored_in_order(cohort, model):
         assert float(row["p_benign"]) + float(row["p_malignant"]) == pytest.approx(1)
 
 
+def test_any_two_labels_are_learnt_from_three_columns(cohort, tmp_path):
+    folder, rows = cohort
+
+    def predicted(malignant, benign):
+        names = {"malignant": malignant, "benign": benign}
+        plain = [{"image": r["image"], "mask": r["mask"], "label": names[r["label"]]} for r in rows]
+        run(doppler, "train", sheet(folder / "plain.csv", plain[:15]), "--out", tmp_path / "m")
+        return scores(folder, plain[15:], tmp_path / "m")
+
+    for known, unknown in zip(predicted("cancer", "cyst"), predicted("A", "B"), strict=True):
+        assert float(unknown["p_A"]) == pytest.approx(float(known["p_cancer"]), abs=1e-6)
+        assert unknown["malignant_probability"] == ""
+    assert "--malignant" in refusal(doppler, "evaluate", folder / "plain.csv", "--out", tmp_path)
+
+
 def test_a_case_is_scored_on_what_it_has(cohort, model, tmp_path):
     folder, rows = cohort
     (row,) = scores(
@@ -102,6 +117,7 @@ def test_a_masss_images_are_averaged_and_grey_ones_give_the_grey_features(cohort
     assert first.features["flow_area_percent"] == pytest.approx(np.mean(areas))
     assert (first.features["brightness_difference"], first.features["birads"]) == (20, 4.1)
     assert second.features["brightness_difference"] == 80
+    assert ["Averaged" in " ".join(found.notes) for found in findings] == [True] * 3 + [False]
 
 
 def test_evaluation_compares_the_models(cohort, tmp_path):

@@ -139,10 +139,22 @@ def test_a_drawn_outline_is_filled_and_a_second_mass_is_noted():
     assert "several parts" in two.notes[0]
 
 
-@pytest.mark.parametrize(("mask", "cause"), [(~blob(), "whole image"), (blob(1, 30), "too small")])
+@pytest.mark.parametrize(
+    ("mask", "cause"),
+    [
+        (~blob(), "whole image"),
+        (~blob(30, 50, centre=(10, 70)), "background"),
+        (blob(1, 30), "too small"),
+    ],
+)
 def test_a_mask_that_outlines_no_mass_is_refused(mask, cause):
     with pytest.raises(AnalysisError, match=cause):
         mass_of(scene(mask), mask)
+
+
+def test_an_image_too_dark_to_measure_is_refused():
+    with pytest.raises(AnalysisError, match="too dark"):
+        mass_of(scene(blob()) // 16, blob())
 
 
 @pytest.mark.parametrize(
@@ -151,6 +163,9 @@ def test_a_mask_that_outlines_no_mass_is_refused(mask, cause):
         (["cyst", "Noninvasive carcinoma", "DCIS"], ["Noninvasive carcinoma", "DCIS"]),
         (["malignant", "non-malignant"], ["malignant"]),
         (["cancer", "no cancer"], ["cancer"]),
+        (["cancer", "cancer-free", "Negative for malignancy", "not_malignant"], ["cancer"]),
+        (["cyst", "invasive ductal", "grade_3_DCIS"], ["invasive ductal", "grade_3_DCIS"]),
+        (["-1", "1"], []),
         (["0", "1"], ["1"]),
         (["B", "M"], ["M"]),
         (["1", "2"], []),

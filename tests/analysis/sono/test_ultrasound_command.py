@@ -145,6 +145,7 @@ def test_the_shape_networks_do_not_learn_from_the_fold_that_they_score(drawn_coh
         ({"mask": "absent.png"}, [], "line 2: mask"),
         ({"image": "bad.csv"}, [], "line 2: .* is not a DICOM"),
         ({"mask": "m0.png"}, [], "line 2: The mask covers the whole image"),
+        ({"image": "m1.png"}, [], "line 3: line 2 gives this image another subject"),
         ({"pixel_mm": -1}, [], "line 2: The pixel size"),
         ({"label": "lipoma"}, [], "Only one subject is labelled lipoma"),
         ({}, ["--class", "cyst"], "two classes or more"),
@@ -183,6 +184,27 @@ def test_a_folder_of_results_is_replaced_only_by_the_same_analysis(drawn_cohort,
     ):
         assert "another analysis" in refusal(*command, tmp_path)
     assert (tmp_path / "result.json").read_bytes() == before
+
+
+def test_a_folder_keeps_a_users_files_and_loses_stale_overlays(drawn_cohort, model, tmp_path):
+    folder, rows, _ = drawn_cohort
+    cases = sheet(folder / "one.csv", rows[:1])
+    for command, name in (("features", "features.csv"), ("evaluate", "roc.png")):
+        (tmp_path / name).write_text("mine")
+        for module in (ultrasound, doppler):
+            assert "would replace" in refusal(module, command, cases, "--out", tmp_path)
+    out = tmp_path / "out"
+    both = "--out", out / "features.csv", "--report", out
+    assert "needs the name" in refusal(ultrasound, "predict", cases, "--model", model, *both)
+    run(ultrasound, "features", cases, "--out", out)
+    (out / "overlays/mine.png").touch()
+    run(ultrasound, "features", cases, "--out", out, "--no-overlays")
+    assert [path.name for path in out.glob("overlays/*")] == ["mine.png"]
+
+
+def test_folds_too_small_to_learn_from_are_refused(drawn_cohort, tmp_path):
+    cases = sheet(drawn_cohort[0] / "six.csv", drawn_cohort[1][:6])
+    assert "more --folds" in refusal(ultrasound, "evaluate", cases, "--out", tmp_path, "--folds", 2)
 
 
 def test_only_the_pretrained_method_needs_torch(drawn_cohort, model, tmp_path, monkeypatch):
