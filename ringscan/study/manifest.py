@@ -2,29 +2,11 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterable
 from datetime import UTC
 
 from ringscan_api.documents import Scan
-
-# What a spreadsheet would run as a formula, or rewrite: 007, 1e5, 3-4, MAR1, TRUE, #N/A.
-_NOT_LEFT_ALONE = re.compile(
-    r"""[\s=+\-@'\uff1d\uff0b\uff0d\uff20#].*
-    | [($€£]?[\d.,][\d\s.,:/%e+\-)$€£]*([ap]m?)?
-    | (?=.*\d)[\d\s./\-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\d\s,./\-]*
-    | true | false""",
-    re.IGNORECASE | re.VERBOSE | re.DOTALL,
-)
-_PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,10}")
-
-
-def as_text(text: str | None) -> str:
-    """An apostrophe in front keeps it text. Taking one leading apostrophe off gives it back."""
-    if text and _NOT_LEFT_ALONE.fullmatch(text) and not _PLAIN_INTEGER.fullmatch(text):
-        return f"'{text}"
-    return text or ""
-
+from ringscan_storage.cell_text import as_text
 
 _COLUMNS: dict[str, Callable[[Scan], object]] = {
     "id": lambda scan: scan.id,

@@ -5,10 +5,11 @@ from contextlib import closing
 
 import pytest
 
-from ringscan.study.manifest import as_text, manifest
+from ringscan.study.manifest import manifest
 from ringscan_api.documents import Scan
 from ringscan_api.records.database import Database
 from ringscan_api.records.index import ScanIndex
+from ringscan_storage.cell_text import as_text
 
 
 @pytest.mark.parametrize(
