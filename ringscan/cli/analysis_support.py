@@ -1,14 +1,11 @@
 """What the analysis commands share."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePath
-
-import numpy as np
 
 from ringscan.cli.long_work import printable, progress_bar
 from ringscan.cli.output import Exit, fail, print_json
+from ringscan_analysis.common.folders import plain
 from ringscan_analysis.errors import AnalysisError
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.progress import Progress
@@ -41,17 +38,4 @@ def analysing(as_json: bool = False) -> Iterator[Progress]:
 
 
 def print_result(document: object) -> None:
-    """As JSON. NumPy's values and paths are converted, and NaN and infinity become null."""
-    print_json(_plain(document))
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, PurePath) else value
+    print_json(plain(document))

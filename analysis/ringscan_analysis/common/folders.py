@@ -1,11 +1,15 @@
 """A folder of results belongs to the analysis that its result.json names."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+
+import numpy as np
 
 from ringscan_analysis.errors import AnalysisError
+from ringscan_storage.files import replace_file
 
 DOCUMENT = "result.json"
 REPORT = "report.html"
@@ -29,3 +33,22 @@ def require_own_folder(folder: Path | None, method: str, names: Iterable[str] = 
     for name in (REPORT, *names):
         if (folder / name).exists():
             raise AnalysisError(f"The result would replace {folder / name}. Choose another folder.")
+
+
+def write_document(folder: Path, document: Mapping[str, object]) -> None:
+    """This claims the folder. Write it first, so that a run cut short can be repeated."""
+    folder.mkdir(parents=True, exist_ok=True)
+    replace_file(folder / DOCUMENT, json.dumps(plain(document), indent=2).encode())
+
+
+def plain(value: object) -> object:
+    """For JSON. NumPy's values and paths are converted, and NaN and infinity become None."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, PurePath) else value

@@ -61,7 +61,7 @@ class Model:
 
 
 def save_model(path: Path, model: Model, own_types: Iterable[type | str] = ()) -> None:
-    """Whole or not at all. `own_types` are the caller's estimators, as for `load_model`."""
+    """Whole or not at all, and only over another model. `own_types` is as for `load_model`."""
     from skops import io
 
     document = {"kind": model.kind, "features": list(model.features), "notes": model.notes}
@@ -72,6 +72,8 @@ def save_model(path: Path, model: Model, own_types: Iterable[type | str] = ()) -
     if refused := set(io.get_untrusted_types(data=content)) - _allowed(own_types):
         raise TypeError(f"The model could not be loaded again without {sorted(refused)}.")
     try:
+        if path.is_file() and path.stat().st_size and not _is_skops(path):
+            raise AnalysisError(f"{path} is not a model, and was left alone. Choose another --out.")
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, content)
     except OSError as error:
@@ -114,6 +116,14 @@ def load_model(path: Path, kind: str, own_types: Iterable[type | str] = ()) -> M
     if model.kind != kind:
         raise AnalysisError(f"{path.name} is a {model.kind} model, not a {kind} model.")
     return model
+
+
+def _is_skops(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "schema.json" in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
 
 
 def _allowed(own_types: Iterable[type | str]) -> set[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ringscan_analysis.pact.lesions import Lesion
+from ringscan_analysis.pact.lesions import UNCONFIRMED, Lesion
 from ringscan_analysis.pact.pictures import lesion_figure
 from ringscan_analysis.pact.projection import Projection
 from ringscan_analysis.pact.quadrants import Nipple, quadrant_at
@@ -28,11 +28,13 @@ _COLUMNS = {
 def lesion_document(
     projection: Projection, lesion: Lesion, nipple: Nipple, model: str | None, *, user_box: bool
 ) -> dict[str, Any]:
-    size = None
+    size, notes = None, list(lesion.notes)
     if lesion.size:
         at, side = lesion.size.centroid_px, projection.side
         size = asdict(lesion.size) | {"quadrant": side and quadrant_at(at, nipple.px, side)}
-    return describe(ANALYSIS, [projection], lesion.notes) | {
+        if not user_box:
+            notes.append(f"{UNCONFIRMED} Look at the outline, and give --box-px to confirm it.")
+    return describe(ANALYSIS, [projection], notes) | {
         "nipple_px": list(nipple.px),
         "nipple_found_by": nipple.found_by,
         "box_px": lesion.box_px,
@@ -67,5 +69,6 @@ def lesion_results(projection: Projection, lesion: Lesion, document: dict[str, A
         }
     )
     caption = "If the box is wrong, read a better one from projection.png and give it as --box-px."
-    results.figure("lesion.png", lesion_figure(projection, lesion), caption)
+    figure = lesion_figure(projection, lesion, user_box=document["box_from"] == "user")
+    results.figure("lesion.png", figure, caption)
     return results

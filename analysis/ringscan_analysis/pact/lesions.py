@@ -26,6 +26,10 @@ Segmenter = Callable[[Floats, Box], Mask]
 """Takes an image from 0 to 1 and a box, as `sam.load_sam` gives it."""
 
 THRESHOLD = 0.45
+UNCONFIRMED = (
+    "A size without a given box is unconfirmed: the search takes the most vascular part, which "
+    "is often a knot of ordinary vessels and not the lesion."
+)
 
 _POOLING_MM = 2.5
 _CORE_SHARE = 0.8
@@ -71,6 +75,7 @@ def find_lesion(
     maps: Maps | None = None,
     *,
     box_px: Box | None = None,
+    near: Mask | None = None,
     segmenter: Segmenter | None = None,
     weights: Weights = EQUAL_WEIGHTS,
     threshold: float = THRESHOLD,
@@ -78,7 +83,8 @@ def find_lesion(
 ) -> Lesion:
     """`maps` saves computing them again. A `box_px` replaces the rough box.
 
-    With no `segmenter`, PyTorch is not needed.
+    Failing a box, `near` says where the lesion's strongest point lies, such as in one quadrant.
+    The mask may reach beyond it. With no `segmenter`, PyTorch is not needed.
     """
     if box_px is not None:
         check_box(box_px, projection)
@@ -92,8 +98,8 @@ def find_lesion(
         within = within & _box_mask(box_px, within, round(_BOX_MARGIN_MM / maps.pixel_mm))
 
     def search(region: Mask) -> tuple[Floats, Mask | None]:
-        enhanced = enhance(maps, combined, region & boxed, threshold)
-        return enhanced, rough_mask(enhanced, region, maps.pixel_mm, boxed)
+        enhanced = enhance(maps, combined, region & boxed, threshold, None if box_px else near)
+        return enhanced, rough_mask(enhanced, region, maps.pixel_mm, boxed if box_px else None)
 
     progress(0, "Locating the lesion")
     enhanced, rough = search(within)
@@ -118,22 +124,28 @@ def find_lesion(
     return Lesion(combined, enhanced, rough, box_px, mask, size, tuple(notes))
 
 
-def enhance(maps: Maps, combined: Floats, region: Mask, threshold: float) -> Floats:
+def enhance(
+    maps: Maps, combined: Floats, region: Mask, threshold: float, near: Mask | None = None
+) -> Floats:
     """The projection times the combined feature, where that stands out. Its maximum is 1.
 
     `threshold` runs from the feature's level on ordinary vessels, 0, to its peak in `region`, 1.
+    With `near`, the peak is the highest there, and only what joins it is kept.
     """
-    if not (maps.vessels & region).any():
+    searched = region if near is None else region & near
+    if not (maps.vessels & searched).any():
         return np.zeros_like(combined)
     # Pooled, a tangle stands out from the single crossing of two vessels.
     pooled = ndimage.gaussian_filter(combined, _POOLING_MM / maps.pixel_mm)
-    peak = pooled[region].max()
+    peak = pooled[searched].max()
     strongest = region & (pooled >= _CORE_SHARE * peak)
     apart = ndimage.distance_transform_edt(~strongest) * maps.pixel_mm > _CLEAR_OF_CORE_MM
     ordinary = np.median(pooled[maps.vessels & apart]) if (maps.vessels & apart).any() else 0
     # A main vessel is many times as bright as a lesion's, and would outweigh any feature.
     levelled = np.minimum(maps.scaled / np.median(maps.scaled[maps.vessels]), 1)
     kept = region & (pooled >= ordinary + threshold * max(peak - ordinary, 0))
+    if near is not None:
+        kept = ndimage.binary_propagation(searched & (pooled == peak), mask=kept)
     return _to_one(levelled * combined * kept)
 
 

@@ -18,10 +18,11 @@ _OPENING_MM = 1.5
 _FITTED_PIXELS = 40_000
 
 
-def rough_mask(enhanced: Floats, within: Mask, pixel_mm: float, boxed: Mask) -> Mask | None:
+def rough_mask(enhanced: Floats, within: Mask, pixel_mm: float, boxed: Mask | None) -> Mask | None:
     """The strongest part of the brighter of two clusters. None if cleaning leaves nothing.
 
-    The pixels `within` are clustered, and those that are also `boxed` may be chosen.
+    The pixels `within` are clustered. Where a user has `boxed` the lesion, every part in the box
+    counts, since a sparse lesion falls into several.
     """
     values = enhanced[within]
     if values.size < 2 or values.min() == values.max():
@@ -41,10 +42,12 @@ def rough_mask(enhanced: Floats, within: Mask, pixel_mm: float, boxed: Mask) -> 
         return None
     mask = np.zeros_like(within)
     mask[within] = clusters == (values[clusters].mean() > values[~clusters].mean())
-    mask = _cleaned(mask, pixel_mm) & within & boxed
+    mask = _cleaned(mask, pixel_mm) & within & (True if boxed is None else boxed)
     parts, count = ndimage.label(mask, np.ones((3, 3)))
     if not count:
         return None
+    if boxed is not None:
+        return mask
     # By area alone, a faint web of crossing vessels would outweigh a small, dense lesion.
     return np.asarray(parts == 1 + np.bincount(parts[mask] - 1, enhanced[mask] ** 2).argmax())
 

@@ -92,7 +92,7 @@ def maps_figure(maps: Maps) -> Figure:
     return figure
 
 
-def lesion_figure(projection: Projection, lesion: Lesion) -> Figure:
+def lesion_figure(projection: Projection, lesion: Lesion, *, user_box: bool) -> Figure:
     figure, (coloured, enhanced, result) = new_figure(1, 3, panel_in=(4.6, 4.8))
     mm, picture = projection.pixel_mm, feature_coloured(projection.pixels, lesion.combined)
     show_image(coloured, picture, "Coloured by the combined feature", pixel_mm=mm)
@@ -102,7 +102,10 @@ def lesion_figure(projection: Projection, lesion: Lesion) -> Figure:
         draw_outline(enhanced, lesion.rough, ON_IMAGE[2])
     if lesion.box_px is not None:
         draw_box(enhanced, [edge - 0.5 for edge in lesion.box_px])
-    title = f"Long axis {lesion.long_axis_mm:.1f} mm" if lesion.size else "No mass found"
+    standing = "In your box" if user_box else "Unconfirmed"
+    title = (
+        f"{standing}: long axis {lesion.long_axis_mm:.1f} mm" if lesion.size else "No mass found"
+    )
     show_image(result, brightness(projection.pixels), title, pixel_mm=mm, limits=(0, 1))
     if lesion.mask is not None:
         draw_outline(result, lesion.mask)

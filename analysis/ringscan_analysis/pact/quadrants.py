@@ -1,5 +1,6 @@
 """The four quadrants about the nipple."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -63,6 +64,14 @@ def quadrants_of(projection: Projection, nipple: Nipple) -> dict[str, Mask]:
                 f"{projection.name} is empty. Mark the nipple inside the breast."
             )
     return quadrants
+
+
+def within_quadrants(projection: Projection, nipple: Nipple, names: Collection[str]) -> Mask | None:
+    """The named quadrants as one mask. None if none is named."""
+    if not names:
+        return None
+    quadrants = quadrants_of(projection, nipple)
+    return np.asarray(np.any([quadrants[name] for name in names], axis=0))
 
 
 def side_of(projection: Projection) -> Side:

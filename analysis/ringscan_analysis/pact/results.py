@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,11 @@ from PIL.PngImagePlugin import PngInfo
 
 from ringscan_analysis.common.cases import require_inputs_kept
 from ringscan_analysis.common.figures import png_of
+from ringscan_analysis.common.folders import REPORT, require_own_folder, write_document
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.common.tables import write_table
-from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.projection import Mask, Projection
 from ringscan_storage.files import replace_file
-
-DOCUMENT = "result.json"
-REPORT = "report.html"
 
 
 def describe(
@@ -39,17 +35,6 @@ def describe(
         "simulated": any(projection.simulated for projection in projections),
         "notes": [*(note for projection in projections for note in projection.notes), *notes],
     }
-
-
-def check_folder(out: Path, analysis: str) -> None:
-    """An analysis may replace its own earlier results, but no other's."""
-    if (out / DOCUMENT).exists():
-        try:
-            same = json.loads((out / DOCUMENT).read_bytes())["analysis"] == analysis
-        except (ValueError, KeyError, TypeError):
-            same = False
-        if not same:
-            raise AnalysisError(f"{out} holds another analysis's results. Choose another --out.")
 
 
 class Results:
@@ -91,13 +76,11 @@ class Results:
         self._picture("projection.png", np.rint(shares * 65535).astype(np.uint16))
 
     def write(self, out: Path, inputs: Sequence[Path | None]) -> None:
-        check_folder(out, self._document["analysis"])
-        names = [*self._files, *self._tables, REPORT, DOCUMENT]
+        names = [*self._files, *self._tables]
         require_inputs_kept([out / name for name in names], *inputs)
-        document = _without_nan({**self._document, "figures": self._figures})
+        require_own_folder(out, self._document["analysis"], names)
         self._files[REPORT] = self.report.html().encode(errors="replace")
-        self._files[DOCUMENT] = json.dumps(document, indent=2).encode()
-        out.mkdir(parents=True, exist_ok=True)
+        write_document(out, {**self._document, "figures": self._figures})
         for name, rows in self._tables.items():
             write_table(out / name, rows)
         for name, content in self._files.items():
@@ -108,11 +91,3 @@ class Results:
         text.add_text("simulated", json.dumps(self._simulated))
         PIL.Image.fromarray(pixels).save(buffer, "PNG", pnginfo=text)
         self._files[name] = buffer.getvalue()
-
-
-def _without_nan(value: object) -> object:
-    if isinstance(value, Mapping):
-        return {key: _without_nan(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_nan(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -22,6 +22,10 @@ _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
 _IMAGENET_SD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 
 
+def model_or_none(name: str) -> str | None:
+    return None if name.casefold() == "none" else name
+
+
 def load_sam(model: str = MEDSAM, scaling: Scaling | None = None) -> "Segmenter":
     """`model` is a name on the Hugging Face hub, or a folder in its format. No code in it runs."""
     import torch
@@ -33,7 +37,12 @@ def load_sam(model: str = MEDSAM, scaling: Scaling | None = None) -> "Segmenter"
         kind = SamConfig.get_config_dict(model)[0].get("model_type")
         if kind != "sam":
             raise ValueError(f"Its config.json gives the model type {kind}, not sam.")
-        network, loading = SamModel.from_pretrained(model, output_loading_info=True)
+        network, loading = SamModel.from_pretrained(
+            model,
+            weights_only=True,
+            attn_implementation="sdpa",  # Its config.json could name code to download instead.
+            output_loading_info=True,
+        )
         if loading["missing_keys"]:  # They would be filled with random numbers.
             raise ValueError(f"{len(loading['missing_keys'])} of its weights are missing.")
         scaling = scaling or scaling_of(model)

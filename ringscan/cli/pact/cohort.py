@@ -3,8 +3,9 @@
 from ringscan.cli.analysis_support import analysing
 from ringscan.cli.output import JsonFlag
 from ringscan.cli.pact import cohort_options as options
+from ringscan_analysis.common.folders import REPORT, require_own_folder
 from ringscan_analysis.pact.cohort.recipe import Recipe
-from ringscan_analysis.pact.sam import MEDSAM
+from ringscan_analysis.pact.sam import MEDSAM, model_or_none
 
 
 def command(
@@ -29,15 +30,18 @@ def command(
         from ringscan_analysis.common.cases import require_inputs_kept
         from ringscan_analysis.pact.cohort.evaluation import evaluate
         from ringscan_analysis.pact.cohort.extraction import FEATURES, SIZES, extract
-        from ringscan_analysis.pact.cohort.reporting import REPORT, TABLES, report_on
-        from ringscan_analysis.pact.cohort.sizes import add_sizes
+        from ringscan_analysis.pact.cohort.reporting import FIGURES, TABLES, report_on
+        from ringscan_analysis.pact.cohort.sizes import SIZE_FIGURE, add_sizes, size_lines
         from ringscan_analysis.pact.cohort.subjects import read_cohort
 
-        require_inputs_kept([out / name for name in (FEATURES, SIZES, *TABLES)], spreadsheet)
+        names = FEATURES, SIZES, SIZE_FIGURE, *TABLES, *FIGURES
+        require_inputs_kept([out / name for name in names], spreadsheet)
+        require_own_folder(out, options.ANALYSIS, names)
         cohort = read_cohort(spreadsheet, pixel_mm)
         cohort.require_enough_labels()
         out.mkdir(parents=True, exist_ok=True)
-        found = extract(cohort, out, options.sam_model_or_none(sam_model), scheduler, progress)
+        found = extract(cohort, out, model_or_none(sam_model), scheduler, progress)
+        options.save_document(out, found.quadrants.summary() | found.summary())
         found.write(out)
         options.print_remarks(found.summary())
         labelled = found.quadrants.for_training(normalise)
@@ -48,12 +52,7 @@ def command(
         sizes = add_sizes(report, found, out)
         found.add_remarks(report)
         report.write(out / REPORT)
-    document = done.summary() | found.summary()
-    document |= {"long_axis": sizes, "report": out.absolute() / REPORT}
-    lines = options.evaluation_lines(document)
-    if sizes and sizes["found"]:
-        lines.append(
-            f"Long axis: mean error {sizes['mean_absolute_error_mm']:.1f} mm, on {sizes['found']} "
-            f"of {sizes['lesions']} lesions"
-        )
+        document = done.summary() | found.summary() | {"long_axis": sizes}
+        document = options.save_document(out, document | {"report": out.absolute() / REPORT})
+    lines = [*options.evaluation_lines(document), *size_lines(sizes)]
     options.finish(document, [*lines, f"Report: {document['report']}"], as_json)

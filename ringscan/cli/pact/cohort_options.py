@@ -9,10 +9,13 @@ import typer
 from ringscan.cli.analysis_support import print_result
 from ringscan.cli.long_work import printable
 from ringscan.cli.output import Exit, stderr, stdout
+from ringscan_analysis.common.folders import write_document
 from ringscan_analysis.pact.cohort.recipe import Classifier, Normalise, Recipe
 
 DEFAULT = Recipe()
 SHUFFLES = 10
+ANALYSIS = "pact cohort"
+"""extract, evaluate and cohort are steps of one analysis, and may share a folder."""
 
 Spreadsheet = Annotated[
     Path,
@@ -45,8 +48,10 @@ Compare = Annotated[bool, typer.Option(help="Validate the other four classifiers
 Shuffles = Annotated[int, typer.Option(min=1, max=1000, help="Runs of the shuffled-label control.")]
 
 
-def sam_model_or_none(name: str) -> str | None:
-    return None if name.casefold() == "none" else name
+def save_document(out: Path, document: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns it as it was saved."""
+    write_document(out, saved := {"analysis": ANALYSIS, **document})
+    return saved
 
 
 def evaluation_lines(document: Mapping[str, Any]) -> list[str]:

@@ -8,6 +8,7 @@ import typer
 from ringscan.cli.analysis_support import analysing, print_result
 from ringscan.cli.long_work import printable
 from ringscan.cli.output import JsonFlag, stderr, stdout
+from ringscan_analysis.common.folders import require_own_folder
 
 
 def command(
@@ -43,11 +44,10 @@ def command(
         from ringscan_analysis.pact.elastography import reporting
         from ringscan_analysis.pact.elastography.deformation import measure_deformation
         from ringscan_analysis.pact.elastography.timelapse import load_timelapse
-        from ringscan_analysis.pact.results import check_folder
 
         if out:
-            check_folder(out, reporting.ANALYSIS)
             require_inputs_kept([out / name for name in reporting.FILES], timelapse, breast_mask)
+            require_own_folder(out, reporting.ANALYSIS, reporting.FILES)
         frames = load_timelapse(
             timelapse,
             pixel_mm=pixel_mm,

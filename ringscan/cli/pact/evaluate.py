@@ -3,6 +3,7 @@
 from ringscan.cli.analysis_support import analysing
 from ringscan.cli.output import JsonFlag
 from ringscan.cli.pact import cohort_options as options
+from ringscan_analysis.common.folders import REPORT, require_own_folder
 from ringscan_analysis.pact.cohort.recipe import Recipe
 
 
@@ -22,15 +23,16 @@ def command(
         from ringscan_analysis.common.cases import require_inputs_kept
         from ringscan_analysis.pact.cohort.evaluation import evaluate
         from ringscan_analysis.pact.cohort.feature_table import read_quadrants
-        from ringscan_analysis.pact.cohort.reporting import REPORT, TABLES, report_on
+        from ringscan_analysis.pact.cohort.reporting import FIGURES, TABLES, report_on
 
         require_inputs_kept([out / name for name in TABLES], features)
+        require_own_folder(out, options.ANALYSIS, (*TABLES, *FIGURES))
         labelled = read_quadrants(features).for_training(normalise)
         out.mkdir(parents=True, exist_ok=True)
         recipe = Recipe(classifier, normalise, keep, seed)
         done = evaluate(labelled, recipe, compare=compare, shuffles=shuffles, progress=progress)
         progress(1, "Drawing the report")
+        document = options.save_document(out, done.summary() | {"report": out.absolute() / REPORT})
         report_on(done, out).write(out / REPORT)
-    document = done.summary() | {"report": out.absolute() / REPORT}
     lines = [*options.evaluation_lines(document), f"Report: {document['report']}"]
     options.finish(document, lines, as_json)

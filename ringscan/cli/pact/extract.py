@@ -3,7 +3,8 @@
 from ringscan.cli.analysis_support import analysing
 from ringscan.cli.output import JsonFlag
 from ringscan.cli.pact import cohort_options as options
-from ringscan_analysis.pact.sam import MEDSAM
+from ringscan_analysis.common.folders import require_own_folder
+from ringscan_analysis.pact.sam import MEDSAM, model_or_none
 
 
 def command(
@@ -24,10 +25,12 @@ def command(
         from ringscan_analysis.pact.cohort.subjects import read_cohort
 
         require_inputs_kept([out / FEATURES, out / SIZES], spreadsheet)
+        require_own_folder(out, options.ANALYSIS, (FEATURES, SIZES))
         cohort = read_cohort(spreadsheet, pixel_mm)
         out.mkdir(parents=True, exist_ok=True)
-        done = extract(cohort, out, options.sam_model_or_none(sam_model), scheduler, progress)
+        done = extract(cohort, out, model_or_none(sam_model), scheduler, progress)
+        document = done.quadrants.summary() | done.summary()
+        document = options.save_document(out, document | {"features": out.absolute() / FEATURES})
         done.write(out)
-    document = done.quadrants.summary() | done.summary() | {"features": out.absolute() / FEATURES}
     options.print_remarks(document)
     options.finish(document, [f"Features: {document['features']}"], as_json)

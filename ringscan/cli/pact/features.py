@@ -4,6 +4,7 @@ from ringscan.cli.analysis_support import analysing
 from ringscan.cli.output import JsonFlag, stdout
 from ringscan.cli.pact import projection_options as options
 from ringscan.cli.table import print_table
+from ringscan_analysis.common.folders import require_own_folder
 
 _PRINTED = ("vessel_density", "vessel_occupancy", "branch_points", "entropy", "ame", "mean", "sd")
 
@@ -25,6 +26,7 @@ def command(
         from ringscan_analysis.pact.features import breast_features
         from ringscan_analysis.pact.projection import load_projection
 
+        require_own_folder(out, report.ANALYSIS)
         projection = load_projection(
             image,
             pixel_mm=pixel_mm,

@@ -10,6 +10,7 @@ from ringscan.cli.analysis_support import analysing
 from ringscan.cli.output import JsonFlag
 from ringscan.cli.pact import projection_options as options
 from ringscan.cli.table import print_table
+from ringscan_analysis.common.folders import require_own_folder
 
 _PRINTED = ("vessel_density", "entropy", "ame")
 
@@ -41,6 +42,7 @@ def command(
         from ringscan_analysis.pact.follow_up import follow_up
         from ringscan_analysis.pact.projection import load_projection
 
+        require_own_folder(out, report.ANALYSIS)
         load = partial(load_projection, pixel_mm=pixel_mm, background=background, progress=progress)
         baseline = load(
             first,

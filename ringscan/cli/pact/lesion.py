@@ -7,7 +7,8 @@ import typer
 from ringscan.cli.analysis_support import analysing
 from ringscan.cli.output import JsonFlag, stdout
 from ringscan.cli.pact import projection_options as options
-from ringscan_analysis.pact.sam import MEDSAM, load_sam
+from ringscan_analysis.common.folders import require_own_folder
+from ringscan_analysis.pact.sam import MEDSAM, load_sam, model_or_none
 
 
 def command(
@@ -20,6 +21,10 @@ def command(
         typer.Option(
             help="Around the lesion.", metavar="LEFT TOP RIGHT BOTTOM", show_default="by K-means"
         ),
+    ] = None,
+    quadrant: Annotated[
+        Literal["UOQ", "UIQ", "LOQ", "LIQ"] | None,
+        typer.Option(help="Where to search, failing a box.", case_sensitive=False),
     ] = None,
     sam_model: Annotated[
         str, typer.Option(help="A name on the Hugging Face hub, or a folder.", metavar="MODEL")
@@ -51,8 +56,9 @@ def command(
         from ringscan_analysis.pact.lesions import check_box, find_lesion
         from ringscan_analysis.pact.maps import compute_maps
         from ringscan_analysis.pact.projection import load_projection
-        from ringscan_analysis.pact.quadrants import find_nipple
+        from ringscan_analysis.pact.quadrants import find_nipple, side_of, within_quadrants
 
+        require_own_folder(out, report.ANALYSIS)
         projection = load_projection(
             image,
             pixel_mm=pixel_mm,
@@ -65,30 +71,34 @@ def command(
         )
         if box_px is not None:
             check_box(box_px, projection)  # Before a model is downloaded.
-        model = segmenter = None
-        if not no_sam:
-            progress(0, f"Loading {sam_model}")
-            model, segmenter = sam_model, load_sam(sam_model, sam_scaling)
+        if quadrant:
+            side_of(projection)
+        model, segmenter = None if no_sam else model_or_none(sam_model), None
+        if model is not None:
+            progress(0, f"Loading {model} (--no-sam goes without)")
+            segmenter = load_sam(model, sam_scaling)
         maps = compute_maps(projection, progress)
+        nipple = find_nipple(projection, maps.vessels)
         lesion = find_lesion(
             projection,
             maps,
             box_px=box_px,
+            near=within_quadrants(projection, nipple, [quadrant] if quadrant else []),
             segmenter=segmenter,
             weights=weights,
             threshold=threshold,
             progress=progress,
         )
-        nipple = find_nipple(projection, maps.vessels)
         document = report.lesion_document(projection, lesion, nipple, model, user_box=bool(box_px))
         if out is not None:
             progress(1, "Drawing")
             report.lesion_results(projection, lesion, document).write(out, [image, breast_mask])
     if not as_json and lesion.size and lesion.box_px:
-        where = f", in the {quadrant}" if (quadrant := document["lesion"]["quadrant"]) else ""
-        size = lesion.size
+        size, found_in = lesion.size, document["lesion"]["quadrant"]
         stdout.print(
-            f"Long axis {size.long_axis_mm:.1f} mm, greatest width {size.feret_mm:.1f} mm{where}."
+            f"{'In your box' if box_px else 'Unconfirmed candidate'}: long axis "
+            f"{size.long_axis_mm:.1f} mm, greatest width {size.feret_mm:.1f} mm"
+            + (f", in the {found_in}." if found_in else ".")
         )
         stdout.print(f"Box: {' '.join(map(str, lesion.box_px))}\n{report.CAUTION}")
     elif not as_json:

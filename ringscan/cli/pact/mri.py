@@ -8,6 +8,7 @@ import typer
 from ringscan.cli.analysis_support import analysing
 from ringscan.cli.output import JsonFlag, stdout
 from ringscan.cli.pact import projection_options as options
+from ringscan_analysis.common.folders import require_own_folder
 
 
 def command(
@@ -36,6 +37,7 @@ def command(
         from ringscan_analysis.pact.mri_series import load_mri
         from ringscan_analysis.pact.projection import load_projection
 
+        require_own_folder(out, report.ANALYSIS)
         projection = load_projection(
             image, pixel_mm=pixel_mm, side=side, wavelength_nm=wavelength_nm, progress=progress
         )

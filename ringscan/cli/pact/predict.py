@@ -8,6 +8,7 @@ import typer
 from ringscan.cli.analysis_support import analysing
 from ringscan.cli.output import JsonFlag
 from ringscan.cli.pact import cohort_options as options
+from ringscan_analysis.common.folders import require_own_folder
 
 
 def command(
@@ -20,10 +21,15 @@ def command(
     with analysing(as_json):
         from ringscan_analysis.common.cases import require_inputs_kept
         from ringscan_analysis.pact.cohort.feature_table import read_quadrants
-        from ringscan_analysis.pact.cohort.predictions import PREDICTIONS, write_predictions
+        from ringscan_analysis.pact.cohort.predictions import (
+            ANALYSIS,
+            PREDICTIONS,
+            write_predictions,
+        )
         from ringscan_analysis.pact.cohort.trained import load
 
         require_inputs_kept([out / PREDICTIONS], features, model)
+        require_own_folder(out, ANALYSIS, [PREDICTIONS])
         document = write_predictions(load(model), read_quadrants(features), out)
     suspicious = sum(bool(row["suspicious"]) for row in document["predictions"])
     lines = [f"Suspicious quadrants: {suspicious}", f"Scores: {out.absolute() / PREDICTIONS}"]

@@ -190,6 +190,16 @@ def test_results_replace_neither_their_input_nor_another_analysis(capsys, tmp_pa
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def test_a_users_own_mask_is_not_replaced(capsys, tmp_path, png):
+    (tmp_path / "mask.png").write_text("an hour's painting")
+
+    status, _, message = run(capsys, "pact", "lesion", png, *PLAIN, "--no-sam", "--out", tmp_path)
+
+    assert (status, "would replace" in message) == (2, True)
+    assert (tmp_path / "mask.png").read_text() == "an hour's painting"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
 def test_without_pytorch_the_message_names_the_extra(capsys, monkeypatch, png):
     import ringscan_analysis.pact.lesion_report  # noqa: F401  SciPy trips over a module set to None.
 

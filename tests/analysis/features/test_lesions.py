@@ -79,6 +79,31 @@ def test_a_box_chooses_the_mass_and_the_nipple_is_passed_over():
     assert "nipple" in marked.notes[0]
 
 
+def test_a_quadrant_chooses_the_mass_and_only_a_box_confirms_it(capsys, tmp_path):
+    np.save(tmp_path / "a.npy", two_masses())
+    command = "pact", "lesion", tmp_path / "a.npy", "--pixel-mm", MM, "--sam-model", "none"
+    # The line between upper and lower runs through the fainter mass.
+    marked = *command, "--side", "left", "--nipple-px", 90, 80, "--json"
+
+    searched = run(capsys, *marked, "--quadrant", "uoq")[1]
+    boxed = run(capsys, *marked, "--box-px", 104, 52, 152, 92)[1]
+
+    assert searched["lesion"]["centroid_px"] == pytest.approx((128, 72), abs=8)
+    assert searched["box_px"][3] > 82
+    assert ("unconfirmed" in searched["notes"][0], boxed["notes"]) == (True, [])
+    assert run(capsys, *command)[1].startswith("Unconfirmed")
+    assert "Give --side" in run(capsys, *command, "--quadrant", "UOQ")[2]
+
+
+def test_a_boxed_lesion_in_two_parts_is_measured_whole():
+    image = np.maximum(*(breast(x, 200, MM, (x, 25, 7, 7), vessels=0) for x in (18, 32)))
+
+    lesion = find_lesion(Projection(image, MM), box_px=(52, 80, 148, 120))
+
+    assert ndimage.label(lesion.mask)[1] == 2
+    assert lesion.size.feret_mm == pytest.approx(21, abs=3)
+
+
 def test_a_bright_straight_vessel_does_not_outweigh_a_faint_tangle():
     image = stroke(with_lesion(15, 15), (30, 170), (170, 150), width=5, value=6)
 

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
 from distributed import LocalCluster
 from skimage import draw
 
+from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.cohort import classifiers, crossvalidation, trained
 from ringscan_analysis.pact.cohort.feature_table import Quadrants
+from ringscan_analysis.pact.cohort.predictions import write_predictions
 from ringscan_analysis.pact.cohort.recipe import Classifier, Normalise, Recipe
 from tests.imaging.command import run
 from tests.imaging.scans import take
@@ -91,6 +94,8 @@ def test_one_command_takes_a_spreadsheet_to_the_report(capsys, tmp_path):
     page = (out / "report.html").read_text()
     assert page.count("data:image/png") == len(list(out.glob("*.png"))) == 7
     assert "SIMULATED" in page
+    assert "is unconfirmed" in page
+    assert result == json.loads((out / "result.json").read_text())
     assert "&lt;b&gt;S10" in page
 
 
@@ -156,6 +161,11 @@ def test_train_and_predict_are_steps_that_refuse_other_features(capsys, tmp_path
     table(0).write(features)
     train = "pact", "train", features, "--classifier", "naive-bayes", "--out"
     assert run(capsys, *train, features)[0] == 2
+    labels = spreadsheet(tmp_path)
+    assert "is not a model" in run(capsys, *train, labels)[2]
+    assert labels.read_text() == HEADER
+    model.touch()
+    assert run(capsys, *train, model)[0] == 0
     assert "needs the labels" in run(capsys, *train, model, "--normalise", "healthy")[2]
     assert run(capsys, *train, model)[0] == 0
 
@@ -173,6 +183,64 @@ def test_train_and_predict_are_steps_that_refuse_other_features(capsys, tmp_path
     renamed = replace(new, names=["noise", "signal", "age"])
     assert "Missing: other. Not trained on: age." in predict(renamed)[2]
     assert "pixels of 0.15 mm" in predict(new, pixel_mm=0.15)[2]
+
+
+def test_a_model_scores_only_subjects_who_were_imaged_as_its_cohort_was(tmp_path):
+    def imaged(cohort, keep=slice(None), **cells):
+        rows = [row | {"wavelength_nm": 1064, "input": "volume"} | cells for row in cohort.rows]
+        return replace(cohort, rows=rows[keep], values=cohort.values[keep])
+
+    model = trained.train(imaged(table(0), slice(4, None)), Recipe(Classifier.NAIVE_BAYES))
+    assert "S0 are set against fewer" in model.notes["notes"][0]
+    new = table(1, 2)
+
+    document = write_predictions(model, imaged(new, slice(12)), tmp_path)
+
+    assert [row["score"] is None for row in document["predictions"]] == [False] * 8 + [True] * 4
+    assert "No score for S1" in document["notes"][1]
+    for unlike, cause in (
+        (imaged(new, slice(4)), "against 8 of her quadrants"),
+        (imaged(new, wavelength_nm=755), "755 nm, and the model was trained on images at 1064"),
+        (imaged(new, input="plain"), "has plain images"),
+    ):
+        with pytest.raises(AnalysisError, match=cause):
+            trained.predict(model, unlike)
+
+
+def test_a_cohorts_files_and_another_analysiss_never_replace_each_other(capsys, tmp_path):
+    breast(tmp_path / "a.npy", 0)
+    sheet, ours, theirs = spreadsheet(tmp_path, row("A", "a.npy")), tmp_path / "a", tmp_path / "b"
+    one = "pact", "features", tmp_path / "a.npy", "--pixel-mm", PIXEL_MM, "--side", "left"
+    for _ in range(2):
+        assert run(capsys, "pact", "extract", sheet, "--out", ours)[0] == 0
+    assert "another analysis" in run(capsys, *one, "--out", ours)[2]
+    theirs.mkdir()
+    for name, cause in (("report.html", "would replace"), ("result.json", "another analysis")):
+        (theirs / name).write_text('{"analysis": "pact features"}')
+        for command in (["extract"], ["evaluate"], ["cohort"], ["predict", "--model", sheet]):
+            status, _, err = run(capsys, "pact", *command, sheet, "--out", theirs)
+            assert (status, cause in err) == (2, True)
+
+
+def test_a_row_may_give_a_breast_mask_and_its_box_can_be_given_again(capsys, tmp_path):
+    breast(tmp_path / "a.npy", 0, (72, 24))
+    mask = np.zeros((SIZE_PX, SIZE_PX), np.uint8)
+    mask[8:, :90] = 255
+    PIL.Image.fromarray(mask).save(tmp_path / "m.png")
+    more, cells = ",breast_mask,background,long_axis_mm", f"{row('A', 'a.npy')},m.png,0.1,12"
+    options = "--out", tmp_path / "out", "--sam-model", "none"
+
+    assert run(capsys, "pact", "extract", spreadsheet(tmp_path, cells, more=more), *options)[0] == 0
+    inside = np.load(tmp_path / "a.npy")[8:48, 49:90]
+    assert pd.read_csv(tmp_path / "out/features.csv")["mean"][0] == pytest.approx(inside.mean())
+
+    box = pd.read_csv(tmp_path / "out/long_axis.csv").filter(like="_px").iloc[0]
+    sheet = spreadsheet(
+        tmp_path, ",".join([cells, *map(str, box)]), more=",".join([more, *box.index])
+    )
+    assert run(capsys, "pact", "extract", sheet, *options)[0] == 0
+    again = pd.read_csv(tmp_path / "out/long_axis.csv").iloc[0]
+    assert (again.box_from, again.long_axis_mm) == ("user", pytest.approx(12, abs=2))
 
 
 def test_evaluate_says_when_labels_leak_and_what_it_left_out(capsys, tmp_path):

@@ -69,13 +69,13 @@ def malignancy_chart(result: Malignancy) -> Figure:
     return figure
 
 
-def size_chart(reference_mm: Floats, measured_mm: Floats, placed: Flags) -> Figure:
+def size_chart(reference_mm: Floats, measured_mm: Floats, boxed: Flags) -> Figure:
     figure, (panel,) = new_figure(panel_in=(4.6, 4.4))
     limits = 0, 1.08 * max(*reference_mm, *measured_mm)
     panel.plot(limits, limits, color="0.6", linestyle="--", linewidth=1)
     for name, rows, marker in (
-        ("In the labelled quadrant", placed, "o"),
-        ("Elsewhere", ~placed, "x"),
+        ("In a given box", boxed, "o"),
+        ("Searched for, unconfirmed", ~boxed, "x"),
     ):
         if rows.any():
             panel.plot(reference_mm[rows], measured_mm[rows], marker, alpha=0.8, label=name)

@@ -25,6 +25,7 @@ PIXEL_TOLERANCE = 1.1
 _MOST_MISSING = 0.2
 """Beyond this, being missing may itself give the label away, as when only the affected breast has
 a time-lapse."""
+_INPUTS = {"plain": "plain", "volume": "volume"}
 _LABELS = {"healthy": "healthy", "lesion": "lesion"}
 
 
@@ -65,16 +66,31 @@ class Quadrants:
         features = (dict(zip(self.names, values, strict=True)) for values in self.values)
         write_table(path, (row | more for row, more in zip(self.rows, features, strict=True)))
 
+    def known(self, name: str) -> list[Any]:
+        """The different values of a column, less the unknown."""
+        return sorted({value for row in self.rows if (value := row.get(name))})
+
+    def company(self) -> NDArray[np.intp]:
+        """For each row, how many of her eight quadrants are there at its visit and wavelength."""
+        counts = np.zeros(len(self.rows), np.intp)
+        for members in self._sittings().values():
+            rows = (self.rows[at] for at in members)
+            counts[members] = len({(row["side"], row["quadrant"]) for row in rows})
+        return counts
+
+    def _sittings(self) -> dict[tuple[Any, ...], list[int]]:
+        sittings = defaultdict(list)
+        for at, row in enumerate(self.rows):
+            sittings[row["subject"], row["visit"], row["wavelength_nm"]].append(at)
+        return sittings
+
     def normalised(self, how: Normalise) -> "Quadrants":
         """Each subject by herself, so this may come before a split."""
         if how == Normalise.NONE:
             return self
-        sittings = defaultdict(list)
-        for at, row in enumerate(self.rows):
-            sittings[row["subject"], row["visit"], row["wavelength_nm"]].append(at)
         named = [dict(zip(self.names, values, strict=True)) for values in self.values.tolist()]
         values = np.empty_like(self.values)
-        for (subject, _, _), members in sittings.items():
+        for (subject, _, _), members in self._sittings().items():
             for side in {self.rows[at]["side"] for at in members}:
                 own = [at for at in members if self.rows[at]["side"] == side]
                 reference = [named[at] for at in members if _is_reference(self.rows[at], side, how)]
@@ -97,6 +113,8 @@ class Quadrants:
             raise AnalysisError("Every feature is missing from too many quadrants.")
         rows = [row for row, known in zip(self.rows, labelled, strict=True) if known]
         sizes_mm = [row["pixel_mm"] for row in rows if row["pixel_mm"]] or [1]
+        company = self.company()
+        fewer = dict.fromkeys(subjects[labelled & (company < company[labelled].max())])
         notes = {
             "Features were normalised by each subject's healthy quadrants, as in the paper. That "
             "leaks the labels, so the results flatter. The shuffled control does not show by how "
@@ -106,6 +124,10 @@ class Quadrants:
             f"{', '.join(names[~usable])}.": not usable.all(),
             f"Pixel sizes run from {min(sizes_mm):g} to {max(sizes_mm):g} mm. Texture features "
             "change with them.": max(sizes_mm) > PIXEL_TOLERANCE * min(sizes_mm),
+            "Plain images and reconstructed volumes are mixed. Their vessels are found "
+            "differently.": len(self.known("input")) > 1,
+            f"Some quadrants of {', '.join(fewer)} are set against fewer than the rest, as when a "
+            "breast is missing at a visit.": how == Normalise.SUBJECT and bool(fewer),
         }
         due = (note for note, applies in notes.items() if applies)
         return Quadrants(rows, names[usable].tolist(), values[:, usable], (*self.notes, *due))
@@ -139,6 +161,7 @@ def _row(row: Row, subject: str) -> dict[str, Any]:
         "image": row.text("image"),
         "wavelength_nm": row.number("wavelength_nm"),
         "pixel_mm": row.number("pixel_mm"),
+        "input": row.choice("input", _INPUTS),
         "simulated": bool(row.choice("simulated", YES_OR_NO)),
         "label": label or "",
         "pathology": pathology or "",

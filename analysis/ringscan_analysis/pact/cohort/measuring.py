@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from ringscan_analysis.errors import AnalysisError
-from ringscan_analysis.pact.cohort.subjects import Breast
+from ringscan_analysis.pact.cohort.subjects import BOX, Breast
 from ringscan_analysis.pact.features import BreastFeatures, Features, breast_features
 from ringscan_analysis.pact.lesions import Box, Segmenter, find_lesion
 from ringscan_analysis.pact.projection import Point, load_projection
-from ringscan_analysis.pact.quadrants import quadrant_at, side_of
+from ringscan_analysis.pact.quadrants import quadrant_at, side_of, within_quadrants
 from ringscan_analysis.pact.sam import load_sam
 from ringscan_imaging.image_store import Reconstruction
 from ringscan_imaging.settings import Settings
@@ -55,6 +55,8 @@ def _measure(breast: Breast, reconstructions: Path, sam_model: str | None) -> Me
         side=breast.side,
         nipple_px=cast("Point | None", breast.nipple_px),
         wavelength_nm=breast.wavelength_nm,
+        breast_mask=breast.breast_mask,
+        background=breast.background,
     )
     _require_subject(breast, projection.subject, breast.image)
     found, notes = breast_features(projection), list(projection.notes)
@@ -77,6 +79,7 @@ def _measure(breast: Breast, reconstructions: Path, sam_model: str | None) -> Me
         "side": side_of(projection),
         "wavelength_nm": projection.wavelength_nm,
         "pixel_mm": projection.pixel_mm,
+        "input": "volume" if projection.segmented else "plain",
         "simulated": simulated,
     }
     lesion = _lesion(breast, found, sam_model, notes) if breast.needs_size else None
@@ -107,21 +110,24 @@ def _require_subject(breast: Breast, recorded: str | None, path: Path) -> None:
 def _lesion(
     breast: Breast, found: BreastFeatures, sam_model: str | None, notes: list[str]
 ) -> dict[str, Any]:
-    """The search is blind: it is told neither the quadrant nor the size."""
+    """The search is told the labelled quadrants, but not the size."""
     box_px = breast.box_px and tuple(round(edge) for edge in breast.box_px)
     lesion = find_lesion(
         found.projection,
         found.maps,
         box_px=cast("Box | None", box_px),
+        near=within_quadrants(found.projection, found.nipple, breast.lesions or ()),
         segmenter=segmenter(sam_model),
     )
     notes.extend(lesion.notes)
     size, side = lesion.size, side_of(found.projection)
     return {
-        "box": "given" if box_px else "found",
+        "box_from": "user" if box_px else "k-means",
+        "mask_from": sam_model or "k-means",
         "labelled_quadrant": "+".join(breast.lesions or ()),
         "found_quadrant": size and quadrant_at(size.centroid_px, found.nipple.px, side),
         "reference_mm": breast.long_axis_mm,
         "long_axis_mm": size and size.long_axis_mm,
         "feret_mm": size and size.feret_mm,
+        **dict(zip(BOX, lesion.box_px or [None] * len(BOX), strict=True)),
     }

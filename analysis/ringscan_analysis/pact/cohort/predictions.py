@@ -1,17 +1,17 @@
 """A model's scores as a table, a JSON document and a report."""
 
-import json
 from pathlib import Path
 from typing import Any
 
+from ringscan_analysis.common.folders import REPORT, write_document
 from ringscan_analysis.common.model_file import Model
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.common.tables import write_table
 from ringscan_analysis.pact.cohort.feature_table import Quadrants
 from ringscan_analysis.pact.cohort.recipe import Classifier
-from ringscan_analysis.pact.cohort.trained import predict
-from ringscan_storage.files import replace_file
+from ringscan_analysis.pact.cohort.trained import normalised_otherwise, predict, why_unlike
 
+ANALYSIS = "pact predict"
 PREDICTIONS = "predictions.csv"
 _SHOWN = ("subject", "visit", "side", "quadrant", "score", "suspicious", "malignancy_score")
 
@@ -21,13 +21,15 @@ def write_predictions(model: Model, quadrants: Quadrants, out: Path) -> dict[str
     rows, trained, notes = predict(model, quadrants), model.notes, []
     if trained["simulated"]:
         notes.append("The model was trained on SIMULATED data.")
+    if unlike := dict.fromkeys(quadrants.column("subject")[normalised_otherwise(model, quadrants)]):
+        notes.append(f"No score for {', '.join(unlike)}. {why_unlike(model)}")
     if lacking := sum(row["features_imputed"] > 0 for row in rows):
         notes.append(
             f"{lacking} quadrants lack some of the model's features. The training median stands "
             "in, and a quadrant that lacks most has no score."
         )
     document = quadrants.summary() | {
-        "analysis": "pact predict",
+        "analysis": ANALYSIS,
         "simulated": quadrants.simulated or trained["simulated"],
         "notes": notes,
         "threshold": trained["threshold"],
@@ -43,7 +45,7 @@ def write_predictions(model: Model, quadrants: Quadrants, out: Path) -> dict[str
         "training lesions, and higher is more like the malignant ones."
     )
     report.table([{key.replace("_", " ").capitalize(): row[key] for key in _SHOWN} for row in rows])
+    write_document(out, document)
     write_table(out / PREDICTIONS, rows)
-    replace_file(out / "result.json", json.dumps(document, indent=2).encode())
-    report.write(out / "report.html")
+    report.write(out / REPORT)
     return document

@@ -16,7 +16,10 @@ from ringscan_analysis.pact.cohort.evaluation import Evaluation
 from ringscan_analysis.pact.cohort.malignancy import COMPONENTS, MIN_SUBJECTS
 from ringscan_analysis.pact.cohort.significance import PERMUTATIONS
 
-REPORT = "report.html"
+FIGURES = (
+    *("roc.png", "control.png", "ranking.png", "violins.png"),
+    *("malignancy.png", "malignancy_roc.png"),
+)
 TABLES = ("scores.csv", "classifiers.csv", "ranking.csv", "feature_counts.csv")
 
 

@@ -9,13 +9,14 @@ from ringscan_analysis.common.report import Report
 from ringscan_analysis.pact.cohort.charts import size_chart
 from ringscan_analysis.pact.cohort.extraction import SIZES, Extraction
 from ringscan_analysis.pact.cohort.reporting import add_figure
+from ringscan_analysis.pact.lesions import UNCONFIRMED
 
-_FIGURE = "long_axis.png"
+SIZE_FIGURE = "long_axis.png"
 
 
 def add_sizes(report: Report, extraction: Extraction, out: Path) -> dict[str, Any] | None:
     """Returns the agreement, or None without reference sizes. Misplaced lesions count too."""
-    (out / _FIGURE).unlink(missing_ok=True)
+    (out / SIZE_FIGURE).unlink(missing_ok=True)
     if not (given := [row for row in extraction.sizes if row["reference_mm"]]):
         return None
     found = [row for row in given if row["long_axis_mm"]]
@@ -23,7 +24,7 @@ def add_sizes(report: Report, extraction: Extraction, out: Path) -> dict[str, An
     agreement = {
         "sam_model": extraction.sam_model,
         "lesions": len(given),
-        "boxes_given": sum(row["box"] == "given" for row in given),
+        "boxes_given": sum(row["box_from"] == "user" for row in given),
         "found": len(found),
         "in_labelled_quadrant": int(placed.sum()),
     }
@@ -31,11 +32,15 @@ def add_sizes(report: Report, extraction: Extraction, out: Path) -> dict[str, An
     mask = f"the mask from {extraction.sam_model}" if extraction.sam_model else "the K-means mask"
     report.text(
         f"The long axis of {mask}, against the spreadsheet's. Of {len(given)} lesions, "
-        f"{agreement['boxes_given']} came with a box. The others were searched for in the whole "
-        f"breast. {len(found)} gave a mask, {placed.sum()} of them in the labelled quadrant."
+        f"{agreement['boxes_given']} came with a box. The others were searched for, from the "
+        f"labelled quadrant if there is one. {len(found)} gave a mask, {placed.sum()} of them "
+        "centred in the labelled quadrant."
     )
     if not found:
         return agreement
+    boxed = np.array([row["box_from"] == "user" for row in found])
+    if not boxed.all():
+        report.warning(f"{UNCONFIRMED} Give boxes in the spreadsheet.")
     reference, measured = np.array([(row["reference_mm"], row["long_axis_mm"]) for row in found]).T
     errors, varies = measured - reference, np.ptp(reference) and np.ptp(measured)
     figures = {
@@ -46,8 +51,19 @@ def add_sizes(report: Report, extraction: Extraction, out: Path) -> dict[str, An
     names = "Mean of measured less reference (mm)", "Mean absolute error (mm)", "r²"
     report.facts(dict(zip(names, figures.values(), strict=True)))
     caption = f"The dashed line is agreement. {SIZES} lists each lesion."
-    add_figure(report, out / _FIGURE, size_chart(reference, measured, placed), caption)
+    add_figure(report, out / SIZE_FIGURE, size_chart(reference, measured, boxed), caption)
     return agreement | figures
+
+
+def size_lines(agreement: dict[str, Any] | None) -> list[str]:
+    if not agreement or not agreement["found"]:
+        return []
+    line = (
+        "Long axis: mean error {mean_absolute_error_mm:.1f} mm, on {found} of {lesions} lesions. "
+        "{boxes_given} came with a box."
+    )
+    searched = agreement["boxes_given"] < agreement["lesions"]
+    return [line.format(**agreement), *([UNCONFIRMED] if searched else [])]
 
 
 def _is_placed(row: dict[str, Any]) -> bool:

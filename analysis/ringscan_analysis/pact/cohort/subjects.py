@@ -26,10 +26,10 @@ QUADRANTS = {
 _HEALTHY = ("none", "healthy", "normal")
 _UNKNOWN = ("?", "unknown")
 _NIPPLE = ("nipple_x_px", "nipple_y_px")
-_BOX = ("box_x0_px", "box_y0_px", "box_x1_px", "box_y1_px")
+BOX = ("box_x0_px", "box_y0_px", "box_x1_px", "box_y1_px")
 _COLUMNS = (
     *("subject", "visit", "side", "image", "pixel_mm", "wavelength_nm", "timelapse", "simulated"),
-    *("lesion_quadrant", "pathology", "long_axis_mm", *_NIPPLE, *_BOX),
+    *("lesion_quadrant", "pathology", "long_axis_mm", "breast_mask", "background", *_NIPPLE, *BOX),
 )
 _ALIASES = {
     **dict.fromkeys(("subject_id", "patient", "patient_id", "participant"), "subject"),
@@ -51,6 +51,8 @@ class Breast:
     pixel_mm: float | None
     wavelength_nm: float | None
     nipple_px: tuple[float, ...] | None
+    breast_mask: Path | None
+    background: float | None
     timelapse: Path | None
     simulated: bool
     lesions: dict[str, str] | None
@@ -122,11 +124,13 @@ def _breast(row: Row, subject: str, labelled: bool, pixel_mm: float | None) -> B
         pixel_mm=_positive(row, "pixel_mm") or (pixel_mm if image.is_file() else None),
         wavelength_nm=_positive(row, "wavelength_nm"),
         nipple_px=_all_or_none(row, _NIPPLE),
+        breast_mask=row.file("breast_mask"),
+        background=row.number("background"),
         timelapse=row.file("timelapse"),
         simulated=bool(row.choice("simulated", YES_OR_NO)),
         lesions=lesions,
         long_axis_mm=long_axis_mm,
-        box_px=_all_or_none(row, _BOX),
+        box_px=_all_or_none(row, BOX),
     )
 
 

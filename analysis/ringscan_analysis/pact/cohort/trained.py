@@ -9,10 +9,11 @@ import numpy as np
 from ringscan_analysis.common.model_file import Model, load_model, save_model
 from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.cohort import classifiers
-from ringscan_analysis.pact.cohort.classifiers import Fitted, MarginSVC
+from ringscan_analysis.pact.cohort.classifiers import Fitted, Flags, MarginSVC
 from ringscan_analysis.pact.cohort.feature_table import PIXEL_TOLERANCE, Quadrants
 from ringscan_analysis.pact.cohort.malignancy import PcaScore, has_enough_subjects
 from ringscan_analysis.pact.cohort.recipe import Normalise, Recipe
+from ringscan_analysis.pact.cohort.subjects import MIN_SUBJECTS
 
 _KIND = "pact"
 
@@ -40,9 +41,20 @@ def train(quadrants: Quadrants, recipe: Recipe) -> Model:
         "settings": fitted.settings,
         "threshold": fitted.threshold,
         "pixel_range_mm": [min(pixels_mm), max(pixels_mm)] if pixels_mm else None,
+        "wavelengths_nm": labelled.known("wavelength_nm"),
+        "inputs": labelled.known("input"),
+        "company": _usual_company(quadrants),
     }
     parts = {"classifier": fitted.pipeline, "malignancy": pca and vars(pca)}
     return Model(_KIND, parts, labelled.names, notes)
+
+
+def _usual_company(quadrants: Quadrants) -> list[int]:
+    """One subject with a missing breast does not teach a model about such subjects."""
+    labelled = quadrants.column("label") != ""
+    company, subjects = quadrants.company()[labelled], quadrants.column("subject")[labelled]
+    counts = {int(size): len(set(subjects[company == size])) for size in np.unique(company)}
+    return [size for size, n in counts.items() if n >= min(MIN_SUBJECTS, max(counts.values()))]
 
 
 def save(model: Model, path: Path) -> None:
@@ -58,12 +70,15 @@ def predict(model: Model, quadrants: Quadrants) -> list[dict[str, Any]]:
     notes = model.notes
     model.require_features(name for name in quadrants.names if name not in notes["left_out"])
     _require_like_pixels(quadrants, notes["pixel_range_mm"])
+    _require_like_images(quadrants, notes)
+    if (unlike := normalised_otherwise(model, quadrants)).all():
+        raise AnalysisError(f"No subject can be scored. {why_unlike(model)}")
     values = quadrants.normalised(Normalise(notes["normalise"])).values
     columns = np.array([quadrants.names.index(name) for name in notes["top_features"]])
     fitted = Fitted(model.estimator["classifier"], columns, notes["settings"], notes["threshold"])
     kept, pca = values[:, columns], model.estimator["malignancy"]
     imputed = np.isnan(kept).sum(axis=1)
-    scores = np.where(imputed > len(columns) / 2, np.nan, fitted.scores(values))
+    scores = np.where(unlike | (imputed > len(columns) / 2), np.nan, fitted.scores(values))
     malignancy = PcaScore(**pca).scores(kept) if pca else np.full(len(kept), np.nan)
     return [
         {
@@ -78,6 +93,33 @@ def predict(model: Model, quadrants: Quadrants) -> list[dict[str, Any]]:
             quadrants.rows, scores, malignancy, imputed, strict=True
         )
     ]
+
+
+def normalised_otherwise(model: Model, quadrants: Quadrants) -> Flags:
+    """A lesion stands out less among four quadrants than among eight."""
+    unusual = ~np.isin(quadrants.company(), model.notes["company"])
+    return np.asarray(unusual & (model.notes["normalise"] == Normalise.SUBJECT))
+
+
+def why_unlike(model: Model) -> str:
+    return (
+        f"The model sets a quadrant against {' or '.join(map(str, model.notes['company']))} of her "
+        "quadrants, at one visit and wavelength. Give the same breasts as its cohort had, or "
+        "train on such images as you have."
+    )
+
+
+def _require_like_images(quadrants: Quadrants, notes: dict[str, Any]) -> None:
+    for column, trained, words in (
+        ("wavelength_nm", notes["wavelengths_nm"], "images at {:g} nm"),
+        ("input", notes["inputs"], "{} images"),
+    ):
+        for row in quadrants.rows:
+            if trained and row.get(column) and row[column] not in trained:
+                raise AnalysisError(
+                    f"Subject {row['subject']} has {words.format(row[column])}, and the model was "
+                    f"trained on {' and '.join(map(words.format, trained))}. Their features differ."
+                )
 
 
 def _require_like_pixels(quadrants: Quadrants, trained_mm: list[float] | None) -> None:
