@@ -1,5 +1,6 @@
 """A spreadsheet of images with their masks, labels, subjects and pixel sizes."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -112,8 +113,13 @@ def require_inputs_kept(outputs: Iterable[Path], *inputs: Path | None) -> None:
                 raise AnalysisError(f"The result would replace {given}. Choose another --out.")
 
 
+def tidied(name: str) -> str:
+    """With single spaces, and accents in one form."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def _labels(rows: Sequence[Row]) -> list[str | None]:
-    written = [None if r.is_missing("label") else " ".join(r.text("label").split()) for r in rows]
+    written = [None if r.is_missing("label") else tidied(r.text("label")) for r in rows]
     counts = Counter(filter(None, written))
     # The last entry for a label wins: the commonest, and then the one in lower case.
     spelling = {text.casefold(): text for text in sorted(counts, key=lambda t: (counts[t], t))}

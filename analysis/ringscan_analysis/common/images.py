@@ -171,6 +171,8 @@ def _read_dicom(path: Path) -> Image:
         if dataset.PhotometricInterpretation == "MONOCHROME1":
             pixels = np.float32(ends.sum()) - pixels.astype(np.float32)
     header = {key: _text(dataset[key]) for key in _HEADER if dataset.get(key)}
+    if regions := dataset.get("SequenceOfUltrasoundRegions"):
+        header["RegionDataType"] = "\\".join(str(r.get("RegionDataType", "")) for r in regions)
     for view in dataset.get("ViewCodeSequence") or []:
         if view.get("ViewModifierCodeSequence"):
             header["ViewModifierCodeSequence"] = _text(view["ViewModifierCodeSequence"])

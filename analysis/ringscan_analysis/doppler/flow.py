@@ -18,6 +18,7 @@ MEANINGS = {
 }
 _BAR_COLUMNS = ("bar_left_px", "bar_top_px", "bar_right_px", "bar_bottom_px")
 _LEAST_COLOURED_PX = 10
+_TISSUE, _COLOUR_FLOW = "1", "2"  # DICOM's codes for what a region shows.
 
 
 class Mode(Enum):
@@ -73,10 +74,8 @@ class Flow:
 
 
 def measure_flow(mass: Mass, display: Display) -> Flow | None:
-    """None for a grey-scale image. One with no colour anywhere is grey, unless said otherwise."""
-    if display.mode is Mode.GREY:
-        return None
-    if display.mode is None and mass.colour.sum() < _LEAST_COLOURED_PX:
+    """None for a grey-scale image."""
+    if display.mode is Mode.GREY or (display.mode is None and _looks_grey(mass)):
         return None
     if mass.image.pixels.ndim == 2 or mass.tinted:
         raise AnalysisError(
@@ -85,6 +84,8 @@ def measure_flow(mass: Mass, display: Display) -> Flow | None:
         )
     pixels = mass.colour & mass.mask
     area_percent = float(100 * pixels.sum() / mass.mask.sum())
+    if display.mode is None and not pixels.any():
+        mass.notes.append("Taken as Doppler with no flow in the mass. If not, set mode to grey.")
     if pixels.any() and mass.image.path.suffix.lower() in (".jpg", ".jpeg"):
         mass.notes.append("JPEG smears colour, so the flow area reads high and its speed low.")
     found = _scale(mass, display)
@@ -102,6 +103,14 @@ def measure_flow(mass: Mass, display: Display) -> Flow | None:
             "Some colour in the mass is not on the colour bar, and was given no speed."
         )
     return Flow(pixels, area_percent, bar, velocities)
+
+
+def _looks_grey(mass: Mass) -> bool:
+    """Scanners colour their banners too, so a DICOM file's regions count for more than colour."""
+    regions = mass.image.header.get("RegionDataType", "").split("\\")
+    if _TISSUE in regions and _COLOUR_FLOW not in regions:
+        return not (mass.colour & mass.mask).any()
+    return bool(mass.colour.sum() < _LEAST_COLOURED_PX)
 
 
 def _scale(mass: Mass, display: Display) -> tuple[BarBox, Scale] | str:

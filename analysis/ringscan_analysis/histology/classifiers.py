@@ -34,8 +34,10 @@ class Discriminant(LinearDiscriminantAnalysis):  # type: ignore[misc]
         return self
 
 
-def discriminant() -> Any:
-    return make_pipeline(imputer(), StandardScaler(), Discriminant("lsqr", shrinkage="auto"))
+def discriminant(largest_class: int) -> Any:
+    # From two cases, as a class of three is in a fold, Ledoit and Wolf's rule shrinks nothing.
+    shrinkage = "auto" if largest_class > 3 else 0.5
+    return make_pipeline(imputer(), StandardScaler(), Discriminant("lsqr", shrinkage=shrinkage))
 
 
 def ranked_logistic(case_count: int) -> Any:

@@ -64,7 +64,7 @@ class Study:
 
     def classifier(self) -> Any:
         if self.method is Method.PAPER:
-            return classifiers.discriminant()
+            return classifiers.discriminant(max(Counter(self.labels).values()))
         if self.method is Method.EXTENDED:
             return classifiers.ranked_logistic(len(self.findings))
         return classifiers.blend(len(self.findings), len(self.names))

@@ -25,6 +25,7 @@ _ULTRASOUND_VALUES = {
     "flow_area_percent": "Flow area (%)",
     "flow_velocity_cm_s": "Flow velocity (cm/s)",
     "predicted": "Model's class",
+    "class_probability": "Its probability",
     "malignant_probability": "Model's probability of malignancy",
     "weak": "Weak diagnosis",
 }
@@ -99,6 +100,8 @@ def _findings(document: Document, folder: Path) -> Iterator[Finding]:
             name = "Histology" if method == "ultrasound" else "Doppler"
             for case in document["cases"]:
                 mass = {"Mass": case["mass"]} if "mass" in case else {}
+                if "predicted" in case:
+                    case["class_probability"] = case["probabilities"][case["predicted"]]
                 yield finding("Ultrasound", name, case, mass | _picked(case, _ULTRASOUND_VALUES))
         case "pact features":
             values = _by_quadrant(document["quadrants"], "vessel_density", "vessels per mm²")

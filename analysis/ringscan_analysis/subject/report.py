@@ -5,6 +5,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import get_args
 
+from ringscan_analysis.common.cases import tidied
 from ringscan_analysis.common.report import Report, format_value
 from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.subject.findings import Finding, Modality, read_findings
@@ -74,4 +75,4 @@ def _lines(findings: Sequence[Finding]) -> list[str]:
 
 
 def _same(one: str, other: str) -> bool:
-    return one.casefold().split() == other.casefold().split()
+    return tidied(one).casefold() == tidied(other).casefold()

@@ -68,6 +68,25 @@ def test_her_findings_and_nobody_elses_stand_side_by_side(capsys, results, tmp_p
     assert "another.png" not in page
 
 
+@pytest.mark.parametrize("method", ["ultrasound", "doppler"])
+def test_a_models_verdict_reaches_the_page(capsys, tmp_path, method):
+    masks = [drawn.blob(14 + 2 * number, 30) for number in range(6)]
+    rows = [
+        drawn.save(tmp_path, f"m{at}", drawn.scene(mask, noise=5, seed=at), mask)
+        | {"subject": f"P{at}", "label": "flat" if at < 3 else "round"}
+        for at, mask in enumerate(masks)
+    ]
+    model, out = tmp_path / "model", tmp_path / "out"
+    run(capsys, method, "train", drawn.sheet(tmp_path / "all.csv", rows), "--out", model)
+    options = "--model", model, "--out", tmp_path / "p.csv", "--report", out
+    run(capsys, method, "predict", drawn.sheet(tmp_path / "one.csv", rows[5:]), *options)
+
+    _, found, _ = run(capsys, "report", "P5", out, "--out", tmp_path / "a.html", "--json")
+
+    values, (row,) = found["findings"][0]["values"], drawn.rows_of(tmp_path / "p.csv")
+    assert (values["Model's class"], values["Its probability"]) == ("round", float(row["p_round"]))
+
+
 def test_a_lesions_own_warnings_reach_the_page(capsys, results, tmp_path):
     document = document_in(results / "lesion") | {"notes": ["Unconfirmed."], "figures": []}
     (tmp_path / "result.json").write_text(json.dumps(document))

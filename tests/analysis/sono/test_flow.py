@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import PIL.Image
+import pydicom
 import pytest
 
 from ringscan.cli import doppler
@@ -10,6 +11,7 @@ from ringscan_analysis.common.mass import outlined
 from ringscan_analysis.doppler.colour_bar import BarBox, find_bars
 from ringscan_analysis.doppler.flow import Display, Mode, measure_flow
 from ringscan_analysis.errors import AnalysisError
+from tests.analysis.mammo.support import save_dicom
 from tests.analysis.sono.drawn import (
     BAR,
     blob,
@@ -49,6 +51,23 @@ def test_a_colour_is_given_its_velocity_to_one_level(share):
 def test_opposite_flows_do_not_cancel_and_no_flow_is_zero():
     assert speed(flowing(0.25, -0.75)) == pytest.approx(6, abs=0.12)
     assert speed(flowing()) == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "shares", "is_doppler"), [(1, (), False), (2, (), True), (1, (0.5,), True)]
+)
+def test_colour_outside_the_mass_does_not_make_a_grey_dicom_doppler(
+    tmp_path, kind, shares, is_doppler
+):
+    region = pydicom.Dataset()
+    region.RegionDataType = kind
+    region.PhysicalUnitsXDirection = region.PhysicalUnitsYDirection = 0
+    path = save_dicom(
+        tmp_path / "a.dcm", flowing(*shares), "RGB", 8, SequenceOfUltrasoundRegions=[region]
+    )
+    mass = outlined(read_image(path), MASK)
+    assert (measure_flow(mass, TOP_12) is not None) == is_doppler
+    assert ("set mode to grey" in " ".join(mass.notes)) == (kind == 2)
 
 
 def test_the_scale_is_the_images_own():

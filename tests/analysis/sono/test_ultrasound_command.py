@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ringscan.cli import doppler, ultrasound
+from ringscan_analysis.common.cases import read_cases
 from ringscan_analysis.histology import shape_networks
 from ringscan_analysis.histology.classifiers import discriminant
 from ringscan_analysis.histology.evaluation import evaluate
@@ -105,9 +106,20 @@ def test_a_subject_never_helps_to_score_herself(drawn_cohort):
     assert as_cyst[3:] != as_fibroadenoma[3:]
 
 
+def test_classes_of_two_are_learnt():
+    values, labels = np.random.default_rng(0).normal(size=(8, 19)), [0, 0, 1, 1, 2, 2, 3, 3]
+    assert discriminant(2).fit(values, labels).predict(values).tolist() == labels
+
+
+def test_a_label_is_one_however_its_accents_were_typed(drawn_cohort):
+    folder, rows, _ = drawn_cohort
+    typed = [rows[0] | {"label": "b\u00e9nin"}, rows[1] | {"label": "be\u0301nin"}]
+    assert {case.label for case in read_cases(sheet(folder / "accents.csv", typed))} == {"bénin"}
+
+
 def test_a_rare_class_is_as_likely_as_a_common_one():
     values = np.array([-2, 0] * 50 + [0, 2] * 3, float)[:, None]
-    fitted = discriminant().fit(values, [0] * 100 + [1] * 6)
+    fitted = discriminant(100).fit(values, [0] * 100 + [1] * 6)
     assert fitted.predict_proba([[0]])[0] == pytest.approx([0.5, 0.5])
 
 
