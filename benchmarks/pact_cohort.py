@@ -2,8 +2,8 @@
 
     python -m benchmarks.pact_cohort [--sam-model NAME] [--keep DIR] [OPTIONS OF pact cohort]
 
-No box is given: each lesion is searched for in its whole breast. The figures test the software,
-and say nothing about patients.
+No box is given: each lesion is searched for from its labelled quadrant. The figures test the
+software, and say nothing about patients.
 """
 
 import argparse
