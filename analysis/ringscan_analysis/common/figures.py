@@ -1,6 +1,7 @@
 """Figures in one style. They never touch pyplot, so they need no display and keep no state."""
 
 import io
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -96,7 +97,10 @@ def png_of(figure: Figure, *, simulated: bool) -> bytes:
     footer = "SIMULATED data. For research use only." if simulated else "For research use only."
     note = figure.text(0, 0, footer, va="top", size=8, color="#b3261e" if simulated else "#555")
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", bbox_inches="tight", metadata={"Software": None})
+    with warnings.catch_warnings():
+        # The font's box shows this in the picture, and the report's tables hold the true text.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(buffer, format="png", bbox_inches="tight", metadata={"Software": None})
     note.remove()
     return buffer.getvalue()
 

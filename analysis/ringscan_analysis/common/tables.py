@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 MAX_ROWS = 100_000
 _MAX_HEADER_LINE = 100
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "–"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "–", "unknown", "not available"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '\u2019])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", re.ASCII)
@@ -66,7 +66,7 @@ class Row:
         return text
 
     def is_missing(self, column: str) -> bool:
-        """Empty, or marked as missing: NA, N/A, NaN, ?, -."""
+        """Empty, or marked as missing: NA, N/A, NaN, ?, -, unknown, not available."""
         return self.text(column).casefold() in _MISSING
 
     def number(self, column: str) -> float | None:

@@ -32,6 +32,8 @@ def lesion_document(
     if lesion.size:
         at, side = lesion.size.centroid_px, projection.side
         size = asdict(lesion.size) | {"quadrant": side and quadrant_at(at, nipple.px, side)}
+        if side and nipple.is_guessed:
+            notes.append("The nipple was not marked, so the quadrant rests on an estimate of it.")
         if not user_box:
             notes.append(f"{UNCONFIRMED} Look at the outline, and give --box-px to confirm it.")
     return describe(ANALYSIS, [projection], notes) | {

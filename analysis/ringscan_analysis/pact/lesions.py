@@ -120,6 +120,11 @@ def find_lesion(
         progress(0.5, "Segmenting")
         mask = segmenter(enhanced, box_px)
         mask = largest_part(mask) if mask.any() else None
+    if mask is not None and (parts := ndimage.label(mask, np.ones((3, 3)))[1]) > 1:
+        notes.append(
+            f"The {parts} separate parts in the box were measured as one lesion. Tighten the box "
+            "if some are not of it."
+        )
     size = None if mask is None else measure_mask(mask, maps.pixel_mm)
     return Lesion(combined, enhanced, rough, box_px, mask, size, tuple(notes))
 

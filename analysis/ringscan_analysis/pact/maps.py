@@ -1,6 +1,7 @@
 """The feature maps of a whole breast. Quadrants are cut from them afterwards."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,6 +32,10 @@ EQUAL_WEIGHTS = (1.0, 1.0, 1.0)
 _BETA = 5
 _DENSITY_SMOOTHING_MM = 0.75
 _CORNER_SHARE = 1 / 12
+_NOISE_REACH = 12
+"""In steps from median to upper quartile: 8 s.d. of Gaussian noise. Beyond is a vessel."""
+_FAINT_SHARE = 0.01
+"""Of the image's maximum. Sparse noise has no quartile, but is this faint."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,19 +97,20 @@ def top_class_level(values: Floats) -> float:
 
 
 def background_level(projection: Projection) -> float:
-    """The highest amplitude in the water: the second lowest of the four corners' maxima.
+    """The highest amplitude in the water: the second lowest of the four corners' own.
 
-    So tissue or lettering may lie in two corners.
+    So anything may lie in two corners, and vessels may cross all four, as in a cropped image.
     """
     if projection.background is not None:
         return projection.background
-    rows, columns = (max(round(size * _CORNER_SHARE), 1) for size in projection.pixels.shape)
-    maxima = [
-        projection.pixels[::down, ::across][:rows, :columns].max()
-        for down in (1, -1)
-        for across in (1, -1)
-    ]
-    return float(sorted(maxima)[1])
+    pixels, levels = projection.pixels, []
+    rows, columns = (max(round(size * _CORNER_SHARE), 1) for size in pixels.shape)
+    for down, across in product((1, -1), repeat=2):
+        corner = pixels[::down, ::across][:rows, :columns]
+        median, quartile = np.quantile(corner, (0.5, 0.75))
+        noise_reach = median + _NOISE_REACH * (quartile - median)
+        levels.append(corner[corner <= max(noise_reach, _FAINT_SHARE * pixels.max())].max())
+    return float(sorted(levels)[1])
 
 
 def compute_maps(projection: Projection, progress: Progress = no_progress) -> Maps:

@@ -28,6 +28,7 @@ _PIXEL_RANGE_MM = (0.02, 2.0)
 _SIDE_RANGE_PX = (8, 4096)
 _MAX_FIELD_MM = 620
 _PREFERRED_NM = 1064
+_LARGEST = np.finfo(np.float32).max
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,8 +153,8 @@ def _read_array(path: Path, pixel_mm: float) -> Floats:
     except (OSError, ValueError) as error:
         raise AnalysisError(f"{path} cannot be read as a NumPy array: {error}") from error
     _check_grid(path.name, stored.shape, pixel_mm)
-    if stored.dtype.kind not in "buif" or not np.isfinite(stored).all():
-        raise AnalysisError(f"{path} has pixels that are not finite, real numbers.")
+    if stored.dtype.kind not in "buif" or not (abs(stored + 0.0) <= _LARGEST).all():
+        raise AnalysisError(f"{path} has pixels that are not finite, real numbers of 32 bits.")
     return np.array(stored, np.float32)
 
 

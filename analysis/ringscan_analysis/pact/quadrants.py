@@ -22,6 +22,10 @@ class Nipple:
     px: Point
     found_by: Literal["marked", "outline", "centroid", "image_centre"]
 
+    @property
+    def is_guessed(self) -> bool:
+        return self.found_by in ("centroid", "image_centre")
+
 
 def find_nipple(projection: Projection, vessels: Mask) -> Nipple:
     """Failing a mark or an outline: the breast's centroid, else the image's centre."""

@@ -34,6 +34,8 @@ def load_sam(model: str = MEDSAM, scaling: Scaling | None = None) -> "Segmenter"
 
     logging.disable_progress_bar()
     try:
+        if (Path(model).is_absolute() or model.startswith(".")) and not Path(model).is_dir():
+            raise ValueError("There is no such folder.")
         kind = SamConfig.get_config_dict(model)[0].get("model_type")
         if kind != "sam":
             raise ValueError(f"Its config.json gives the model type {kind}, not sam.")

@@ -100,7 +100,9 @@ def command(
             f"{size.long_axis_mm:.1f} mm, greatest width {size.feret_mm:.1f} mm"
             + (f", in the {found_in}." if found_in else ".")
         )
-        stdout.print(f"Box: {' '.join(map(str, lesion.box_px))}\n{report.CAUTION}")
+        stdout.print(f"Box: {' '.join(map(str, lesion.box_px))}")
+        if box_px:  # A search has a note of its own.
+            stdout.print(report.CAUTION)
     elif not as_json:
         stdout.print("No mass was found.")
     options.print_ending(document, out, as_json)

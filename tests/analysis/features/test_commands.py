@@ -7,6 +7,7 @@ import PIL.Image
 import pytest
 from PIL.PngImagePlugin import PngInfo
 
+from ringscan_analysis.common.figures import new_figure, png_of
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.pact.features import breast_features
 from ringscan_analysis.pact.projection import load_projection
@@ -128,6 +129,14 @@ def test_the_folder_holds_a_table_figures_and_a_report_that_stands_alone(capsys,
     assert load_projection(out / "projection.png", pixel_mm=0.15).simulated
 
 
+def test_a_label_that_the_font_lacks_is_drawn_without_warnings(recwarn):
+    figure, (panel,) = new_figure()
+    panel.set_title("良性")
+
+    assert png_of(figure, simulated=False).startswith(b"\x89PNG")
+    assert not recwarn
+
+
 def test_a_report_escapes_every_text():
     report, text = Report("<i>", simulated=False), "<i>"
     for add in (report.section, report.text, report.warning):
@@ -167,6 +176,7 @@ def test_bad_options_are_refused_and_nothing_is_written(capsys, tmp_path, png, o
         (np.zeros((9, 9, 9)), "has two sides"),
         (np.zeros((9, 5000)), "8 to 4096 pixels"),
         (np.full((9, 9), np.nan), "not finite"),
+        (np.full((9, 9), 1e300), "32 bits"),
         (np.array([None]), "cannot be read"),
     ],
 )

@@ -92,6 +92,7 @@ def test_a_quadrant_chooses_the_mass_and_only_a_box_confirms_it(capsys, tmp_path
     assert searched["box_px"][3] > 82
     assert ("unconfirmed" in searched["notes"][0], boxed["notes"]) == (True, [])
     assert run(capsys, *command)[1].startswith("Unconfirmed")
+    assert "nipple was not marked" in run(capsys, *command, "--side", "left")[2]
     assert "Give --side" in run(capsys, *command, "--quadrant", "UOQ")[2]
 
 
@@ -100,7 +101,7 @@ def test_a_boxed_lesion_in_two_parts_is_measured_whole():
 
     lesion = find_lesion(Projection(image, MM), box_px=(52, 80, 148, 120))
 
-    assert ndimage.label(lesion.mask)[1] == 2
+    assert "2 separate parts" in lesion.notes[0]
     assert lesion.size.feret_mm == pytest.approx(21, abs=3)
 
 
@@ -199,3 +200,5 @@ def test_a_folder_with_another_model_is_refused(pytorch, tmp_path):
 
     with pytest.raises(AnalysisError, match="bert, not sam"):
         load_sam(str(tmp_path))
+    with pytest.raises(AnalysisError, match="no such folder"):
+        load_sam(str(tmp_path / "absent"))

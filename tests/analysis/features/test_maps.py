@@ -151,3 +151,17 @@ def test_noise_and_a_diffuse_glow_are_not_vessels():
     assert maps.vessels[drawn].all()
     assert not maps.vessels[~ndimage.maximum_filter(drawn, 9)].any()
     assert maps.entropy[:15].mean() < 0.02
+
+
+@pytest.mark.parametrize("noise", [0, 0.004])
+def test_vessels_that_cross_every_corner_are_not_taken_for_noise(noise):
+    image = abs(np.random.default_rng(0).normal(0, noise, (240, 240))).astype(np.float32)
+    for x in (8, 231):
+        stroke(image, (x, 0), (x, 239))
+    stroke(image, (60, 120), (180, 120), value=0.3)
+
+    maps = compute_maps(Projection(image, 0.15))
+
+    assert maps.background < 0.03
+    assert maps.vessels[120, 70:170].all()
+    assert not maps.vessels[:110, 20:220].any()

@@ -136,6 +136,18 @@ def test_a_scan_is_reconstructed_and_must_be_the_subjects_own(capsys, tmp_path):
     assert (status, "is of subject P001, not P002" in err) == (2, True)
 
 
+def test_an_inverted_image_is_left_out_and_a_guessed_nipple_is_told_of(capsys, tmp_path):
+    breast(tmp_path / "a.npy", 0)
+    np.save(tmp_path / "b.npy", 1 - np.load(tmp_path / "a.npy"))
+    sheet = spreadsheet(tmp_path, f"A,left,a.npy,{PIXEL_MM}", row("B", "b.npy"))
+
+    status, result, _ = run(capsys, "pact", "extract", sheet, "--out", tmp_path, "--json")
+
+    assert (status, result["subjects"]) == (1, 1)
+    assert "bright on a dark ground" in result["failures"][0]["error"]
+    assert "1 images have no marked nipple" in result["notes"][1]
+
+
 def test_one_picture_under_two_subjects_is_refused(capsys, tmp_path):
     breast(tmp_path / "a.npy", 0)
     shutil.copy(tmp_path / "a.npy", tmp_path / "b.npy")
@@ -214,6 +226,9 @@ def test_a_cohorts_files_and_another_analysiss_never_replace_each_other(capsys, 
     for _ in range(2):
         assert run(capsys, "pact", "extract", sheet, "--out", ours)[0] == 0
     assert "another analysis" in run(capsys, *one, "--out", ours)[2]
+    assert run(capsys, *one, "--out", tmp_path / "c")[0] == 0
+    wrong = "pact", "evaluate", tmp_path / "c/features.csv", "--out", ours
+    assert "from `ringscan pact extract`" in run(capsys, *wrong)[2]
     theirs.mkdir()
     for name, cause in (("report.html", "would replace"), ("result.json", "another analysis")):
         (theirs / name).write_text('{"analysis": "pact features"}')

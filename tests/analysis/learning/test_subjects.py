@@ -18,6 +18,8 @@ def read(tmp_path, rows, header=HEADER):
         (";", {}),
         ("None;N/A", {}),
         ("?;", None),
+        ("Not available;", None),
+        ("UOQ;not available", {"UOQ": ""}),
         ("uoq;", {"UOQ": ""}),
         ("Upper outer and lower-inner;Malignant", {"UOQ": "malignant", "LIQ": "malignant"}),
         ("UOQ+LIQ+UOQ;M+B+B", {"UOQ": "malignant", "LIQ": "benign"}),

@@ -13,6 +13,7 @@ from ringscan_analysis.errors import AnalysisError
 from ringscan_analysis.pact.cohort.feature_table import Quadrants
 from ringscan_analysis.pact.cohort.measuring import Measured, measure, segmenter
 from ringscan_analysis.pact.cohort.subjects import Cohort
+from ringscan_analysis.pact.lesions import UNCONFIRMED
 from ringscan_imaging.progress import Progress, no_progress
 
 FEATURES = "features.csv"
@@ -78,6 +79,13 @@ def extract(
     notes = []
     if failures:
         notes.append(f"{len(failures)} of {len(breasts)} images failed, and were left out.")
+    if guessed := sum(one.nipple_guessed for one in measured):
+        notes.append(
+            f"{guessed} images have no marked nipple, so their quadrants rest on an estimate of "
+            "it, and may not be those of the labels."
+        )
+    if any(one.lesion and not one.breast.box_px for one in measured):
+        notes.append(UNCONFIRMED)
     if cohort.ignored_columns:
         notes.append(f"Columns that were not used: {', '.join(cohort.ignored_columns)}.")
     return Extraction(

@@ -137,6 +137,8 @@ def read_quadrants(path: Path) -> Quadrants:
     """Each column that does not say whose a row is, or label it, is a feature."""
     try:
         table = read_table(path, ("subject", "side", "quadrant"))
+        if "self_normalised" in table.columns:
+            raise AnalysisError(f"{path} is from `ringscan pact features`, which has no labels.")
     except AnalysisError as error:
         raise AnalysisError(f"{error} Give features.csv from `ringscan pact extract`.") from None
     subjects = table.identifiers("subject")

@@ -31,6 +31,7 @@ class Measured:
     quadrants: dict[str, Features] = field(default_factory=dict)
     lesion: dict[str, Any] | None = None
     notes: tuple[str, ...] = ()
+    nipple_guessed: bool = False
 
 
 def measure(breast: Breast, reconstructions: Path, sam_model: str | None) -> Measured:
@@ -60,6 +61,11 @@ def _measure(breast: Breast, reconstructions: Path, sam_model: str | None) -> Me
     )
     _require_subject(breast, projection.subject, breast.image)
     found, notes = breast_features(projection), list(projection.notes)
+    if not found.maps.vessels.any():
+        raise AnalysisError(
+            f"No vessel stands above the background of {found.maps.background:g}. Vessels must "
+            "be bright on a dark ground."
+        )
     quadrants, simulated = found.quadrants, breast.simulated or projection.simulated
     if breast.timelapse:
         from ringscan_analysis.pact.elastography.strain import quadrant_strains
@@ -84,7 +90,9 @@ def _measure(breast: Breast, reconstructions: Path, sam_model: str | None) -> Me
     }
     lesion = _lesion(breast, found, sam_model, notes) if breast.needs_size else None
     digest = hashlib.sha256(projection.pixels.tobytes()).hexdigest()
-    return Measured(breast, None, facts, digest, quadrants, lesion, tuple(notes))
+    return Measured(
+        breast, None, facts, digest, quadrants, lesion, tuple(notes), found.nipple.is_guessed
+    )
 
 
 def _reconstructed(path: Path, breast: Breast, reconstructions: Path) -> Path:

@@ -9,7 +9,6 @@ from ringscan_analysis.common.report import Report
 from ringscan_analysis.pact.cohort.charts import size_chart
 from ringscan_analysis.pact.cohort.extraction import SIZES, Extraction
 from ringscan_analysis.pact.cohort.reporting import add_figure
-from ringscan_analysis.pact.lesions import UNCONFIRMED
 
 SIZE_FIGURE = "long_axis.png"
 
@@ -20,27 +19,25 @@ def add_sizes(report: Report, extraction: Extraction, out: Path) -> dict[str, An
     if not (given := [row for row in extraction.sizes if row["reference_mm"]]):
         return None
     found = [row for row in given if row["long_axis_mm"]]
-    placed = np.array([_is_placed(row) for row in found], bool)
     agreement = {
         "sam_model": extraction.sam_model,
         "lesions": len(given),
         "boxes_given": sum(row["box_from"] == "user" for row in given),
         "found": len(found),
-        "in_labelled_quadrant": int(placed.sum()),
+        "in_labelled_quadrant": sum(map(_is_placed, found)),
     }
     report.section("Long axis")
     mask = f"the mask from {extraction.sam_model}" if extraction.sam_model else "the K-means mask"
     report.text(
         f"The long axis of {mask}, against the spreadsheet's. Of {len(given)} lesions, "
         f"{agreement['boxes_given']} came with a box. The others were searched for, from the "
-        f"labelled quadrant if there is one. {len(found)} gave a mask, {placed.sum()} of them "
-        "centred in the labelled quadrant."
+        f"labelled quadrant if there is one. {len(found)} gave a mask."
     )
     if not found:
         return agreement
     boxed = np.array([row["box_from"] == "user" for row in found])
     if not boxed.all():
-        report.warning(f"{UNCONFIRMED} Give boxes in the spreadsheet.")
+        report.warning("The crosses may be of ordinary vessels. Give boxes in the spreadsheet.")
     reference, measured = np.array([(row["reference_mm"], row["long_axis_mm"]) for row in found]).T
     errors, varies = measured - reference, np.ptp(reference) and np.ptp(measured)
     figures = {
@@ -62,8 +59,7 @@ def size_lines(agreement: dict[str, Any] | None) -> list[str]:
         "Long axis: mean error {mean_absolute_error_mm:.1f} mm, on {found} of {lesions} lesions. "
         "{boxes_given} came with a box."
     )
-    searched = agreement["boxes_given"] < agreement["lesions"]
-    return [line.format(**agreement), *([UNCONFIRMED] if searched else [])]
+    return [line.format(**agreement)]
 
 
 def _is_placed(row: dict[str, Any]) -> bool:

@@ -24,7 +24,7 @@ QUADRANTS = {
     for spelling in (f"{height[0]}{half[0]}q", f"{height}_{half}", f"{height}_{half}_quadrant")
 }
 _HEALTHY = ("none", "healthy", "normal")
-_UNKNOWN = ("?", "unknown")
+_UNKNOWN = ("?", "unknown", "not available")
 _NIPPLE = ("nipple_x_px", "nipple_y_px")
 BOX = ("box_x0_px", "box_y0_px", "box_x1_px", "box_y1_px")
 _COLUMNS = (
