@@ -45,7 +45,7 @@ def test_a_plan_over_the_limit_is_refused_and_what_it_offers_does_pass(make_rig)
     refusal = rig.prepare()
 
     assert refusal.kind == "exposure-over-limit"
-    assert "151.3 %" in refusal.cause  # The sheet's case 9, 1.2102, over 0.8.
+    assert "151.3 %" in refusal.cause  # A measured 1.2102, over 0.8.
     assert "1064 nm alone" in refusal.remedy
     seconds = float(re.search(r"duration of ([\d.]+) s", refusal.remedy)[1])
     assert rig.take(duration_s=seconds).outcome == "completed"
