@@ -22,8 +22,7 @@ def interval(auroc):
 def describe_sizes(sizes):
     print(
         f"\nLong axis, from {sizes['sam_model'] or 'the K-means mask'}: {sizes['found']} of "
-        f"{sizes['lesions']} lesions gave a mask, {sizes['in_labelled_quadrant']} in the true "
-        "quadrant."
+        f"{sizes['lesions']} lesions gave a mask."
     )
     if sizes.get("r_squared") is not None:
         print(

@@ -1,7 +1,6 @@
 """An elastography's results: one document, and the files that show it."""
 
 import io
-import json
 import math
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ringscan_analysis.common.figures import new_figure, save_figure, show_image
+from ringscan_analysis.common.folders import write_document
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.common.tables import write_table
 from ringscan_analysis.pact.elastography.deformation import DRAWS, LEAST_MATCH, Deformation
@@ -67,8 +67,9 @@ def summarise(deformation: Deformation, nipple_px: Point | None = None) -> dict[
 
 def write_results(out: Path, deformation: Deformation, summary: dict[str, Any]) -> None:
     """Writes `FILES`."""
-    result, table, array, picture, tracking, page = (out / name for name in FILES)
+    _, table, array, picture, tracking, page = (out / name for name in FILES)
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_document(out, summary)
     simulated, buffer = deformation.timelapse.simulated, io.BytesIO()
     whole = {key: summary[key] for key in ("strain", "median_area_change", "measured_mm2")}
     rows = [{"region": name, **row} for name, row in {"all": whole, **summary["quadrants"]}.items()]
@@ -102,7 +103,6 @@ def write_results(out: Path, deformation: Deformation, summary: dict[str, Any]) 
         "and has edges in more than one direction.",
     )
     report.write(page)
-    replace_file(result, json.dumps(summary, indent=2, allow_nan=False).encode())
 
 
 def describe_stiffness(summary: dict[str, Any]) -> str:
