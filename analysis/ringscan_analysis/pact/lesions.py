@@ -1,0 +1,207 @@
+"""Finds a breast's most vascular mass, and measures it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ringscan_analysis.common.shape import Shape, largest_part
+from ringscan_analysis.errors import AnalysisError
+from ringscan_analysis.pact.localisation import rough_mask
+from ringscan_analysis.pact.maps import (
+    DENSITY_WINDOW_MM,
+    EQUAL_WEIGHTS,
+    Maps,
+    Weights,
+    compute_maps,
+    window_px,
+)
+from ringscan_analysis.pact.projection import Floats, Mask, Point, Projection
+from ringscan_imaging.progress import Progress, no_progress
+
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom, in pixels. The last two lie one past the box."""
+Segmenter = Callable[[Floats, Box], Mask]
+"""Takes an image from 0 to 1 and a box, as `sam.load_sam` gives it."""
+
+THRESHOLD = 0.45
+UNCONFIRMED = (
+    "A size without a given box is unconfirmed: the search takes the most vascular part, which "
+    "is often a knot of ordinary vessels and not the lesion."
+)
+
+_POOLING_MM = 2.5
+_CORE_SHARE = 0.8
+_CLEAR_OF_CORE_MM = 7
+_NIPPLE_RADIUS_MM = 6
+_BOX_MARGIN_MM = 10
+"""K-means needs some ordinary tissue to set a lesion against."""
+
+
+@dataclass(frozen=True)
+class Size:
+    long_axis_mm: float
+    """Of the ellipse with the mask's second moments."""
+    short_axis_mm: float
+    feret_mm: float
+    """The greatest distance across the mask."""
+    area_mm2: float
+    centroid_px: Point
+
+
+@dataclass(frozen=True, eq=False)
+class Lesion:
+    """A candidate. A healthy breast has a most vascular part too."""
+
+    combined: Floats
+    enhanced: Floats
+    """From 0 to 1."""
+    rough: Mask | None
+    box_px: Box | None
+    mask: Mask | None
+    """The segmenter's, or without one the rough mask. None if nothing was found."""
+    size: Size | None
+    notes: tuple[str, ...]
+
+    @property
+    def long_axis_mm(self) -> float:
+        """NaN if nothing was found."""
+        return self.size.long_axis_mm if self.size else np.nan
+
+
+def find_lesion(
+    projection: Projection,
+    maps: Maps | None = None,
+    *,
+    box_px: Box | None = None,
+    near: Mask | None = None,
+    segmenter: Segmenter | None = None,
+    weights: Weights = EQUAL_WEIGHTS,
+    threshold: float = THRESHOLD,
+    progress: Progress = no_progress,
+) -> Lesion:
+    """`maps` saves computing them again. A `box_px` replaces the rough box.
+
+    Failing a box, `near` says where the lesion's strongest point lies, such as in one quadrant.
+    The mask may reach beyond it. With no `segmenter`, PyTorch is not needed.
+    """
+    if box_px is not None:
+        check_box(box_px, projection)
+    if not 0 <= threshold < 1:
+        raise AnalysisError(f"The threshold is {threshold:g}. It must be from 0 to below 1.")
+    maps = maps or compute_maps(projection, progress)
+    combined, notes = maps.combined(weights), []
+    within = boxed = projection.inside
+    if box_px is not None:
+        boxed = within & _box_mask(box_px, within)
+        within = within & _box_mask(box_px, within, round(_BOX_MARGIN_MM / maps.pixel_mm))
+
+    def search(region: Mask) -> tuple[Floats, Mask | None]:
+        enhanced = enhance(maps, combined, region & boxed, threshold, None if box_px else near)
+        return enhanced, rough_mask(enhanced, region, maps.pixel_mm, boxed if box_px else None)
+
+    progress(0, "Locating the lesion")
+    enhanced, rough = search(within)
+    if box_px is not None and (solid := _solid_mass(maps, boxed)) is not None:
+        notes.append("The mass in the box shows no separate vessels, so it was not enhanced.")
+        enhanced, rough = _to_one(maps.signal * within), solid
+    if box_px is None and rough is not None and _is_nipple(rough, projection):
+        notes.append(
+            "The strongest mass lay at the nipple, and was passed over. A box would measure it."
+        )
+        enhanced, rough = search(within & ~rough & ~_around_nipple(projection))
+    if box_px is None and rough is not None:
+        top, left, bottom, right = Shape(rough).box
+        box_px = left, top, right, bottom
+
+    mask = rough
+    if segmenter is not None and box_px is not None and enhanced[boxed].any():
+        progress(0.5, "Segmenting")
+        mask = segmenter(enhanced, box_px)
+        mask = largest_part(mask) if mask.any() else None
+    if mask is not None and (parts := ndimage.label(mask, np.ones((3, 3)))[1]) > 1:
+        notes.append(
+            f"The {parts} separate parts in the box were measured as one lesion. Tighten the box "
+            "if some are not of it."
+        )
+    size = None if mask is None else measure_mask(mask, maps.pixel_mm)
+    return Lesion(combined, enhanced, rough, box_px, mask, size, tuple(notes))
+
+
+def enhance(
+    maps: Maps, combined: Floats, region: Mask, threshold: float, near: Mask | None = None
+) -> Floats:
+    """The projection times the combined feature, where that stands out. Its maximum is 1.
+
+    `threshold` runs from the feature's level on ordinary vessels, 0, to its peak in `region`, 1.
+    With `near`, the peak is the highest there, and only what joins it is kept.
+    """
+    searched = region if near is None else region & near
+    if not (maps.vessels & searched).any():
+        return np.zeros_like(combined)
+    # Pooled, a tangle stands out from the single crossing of two vessels.
+    pooled = ndimage.gaussian_filter(combined, _POOLING_MM / maps.pixel_mm)
+    peak = pooled[searched].max()
+    strongest = region & (pooled >= _CORE_SHARE * peak)
+    apart = ndimage.distance_transform_edt(~strongest) * maps.pixel_mm > _CLEAR_OF_CORE_MM
+    ordinary = np.median(pooled[maps.vessels & apart]) if (maps.vessels & apart).any() else 0
+    # A main vessel is many times as bright as a lesion's, and would outweigh any feature.
+    levelled = np.minimum(maps.scaled / np.median(maps.scaled[maps.vessels]), 1)
+    kept = region & (pooled >= ordinary + threshold * max(peak - ordinary, 0))
+    if near is not None:
+        kept = ndimage.binary_propagation(searched & (pooled == peak), mask=kept)
+    return _to_one(levelled * combined * kept)
+
+
+def _solid_mass(maps: Maps, boxed: Mask) -> Mask | None:
+    """What is over half as bright as the box's peak, if it is too wide to be a vessel.
+
+    Its inside has no vessel density, so enhancement would leave only its rim.
+    """
+    bright = boxed & (maps.signal > maps.signal[boxed].max(initial=0) / 2)
+    cores = ndimage.minimum_filter(bright, window_px(DENSITY_WINDOW_MM, maps.pixel_mm))
+    return largest_part(ndimage.binary_propagation(cores, mask=bright)) if cores.any() else None
+
+
+def _to_one(image: Floats) -> Floats:
+    return np.asarray(image / (image.max() or 1), np.float32)
+
+
+def measure_mask(mask: Mask, pixel_mm: float) -> Size:
+    shape = Shape(mask)
+    return Size(
+        shape.major_axis_px * pixel_mm,
+        shape.minor_axis_px * pixel_mm,
+        shape.feret_diameter_px * pixel_mm,
+        shape.area_px * pixel_mm**2,
+        shape.centroid[::-1],
+    )
+
+
+def check_box(box_px: Box, projection: Projection) -> None:
+    (left, top, right, bottom), (rows, columns) = box_px, projection.pixels.shape
+    if not (0 <= left < right <= columns and 0 <= top < bottom <= rows):
+        raise AnalysisError(
+            f"The box {left} {top} {right} {bottom} is not left, top, right and bottom within "
+            f"{projection.name}, which is {columns} x {rows} pixels."
+        )
+
+
+def _box_mask(box_px: Box, like: Mask, margin_px: int = 0) -> Mask:
+    left, top, right, bottom = (round(edge) for edge in box_px)
+    mask = np.zeros_like(like)
+    rows = slice(max(top - margin_px, 0), bottom + margin_px)
+    mask[rows, max(left - margin_px, 0) : right + margin_px] = True
+    return mask
+
+
+def _around_nipple(projection: Projection) -> Mask:
+    if projection.nipple_px is None:
+        return np.zeros(projection.pixels.shape, bool)
+    (x, y), (rows, columns) = projection.nipple_px, np.indices(projection.pixels.shape)
+    return np.asarray(np.hypot(columns - x, rows - y) * projection.pixel_mm <= _NIPPLE_RADIUS_MM)
+
+
+def _is_nipple(mask: Mask, projection: Projection) -> bool:
+    return bool(_around_nipple(projection)[mask].mean() > 0.5)
