@@ -1,6 +1,6 @@
 """Pictures against the scan's own clock, from outside: on the full-size bench, through REST.
 
-    python -m benchmarks.service_imaging [--runs N]
+python -m benchmarks.service_imaging [--runs N]
 """
 
 import os
