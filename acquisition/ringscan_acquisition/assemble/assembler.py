@@ -121,7 +121,7 @@ class Assembler(Listener):
         for unit in self.units:
             if unit.count <= max(pulse, 1) and unit.block(pulse) is None:
                 return unit.slip(f"sent no data for pulse {unit.count}")
-        energies = self.energies[self._schedule.laser_index[pulse]]
+        energies = self.energies[int(self._schedule.laser_index[pulse])]
         if energies.energy_mj(pulse) is None:
             return energies.why_unknown(pulse)
         if self._open_until_s < self.burst.latest_s(pulse):
