@@ -11,10 +11,11 @@ demo: $(VENV)/.installed
 console: $(VENV)/.installed
 	$(BIN)/ringscan serve --simulate
 
-# The real-time tests come second, so that the others do not starve them.
+# The real-time tests come second, so that the others do not starve them. They wait half the time,
+# and in their own order they share a service.
 test: $(VENV)/.installed-dev node_modules
 	$(BIN)/pytest -q -n 2 -m "not realtime"
-	$(BIN)/pytest -q -n 2 --dist loadfile -m realtime
+	$(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder -m realtime
 
 # Without PyTorch, the few tests that need it skip and say why.
 segment: $(VENV)/.installed-dev

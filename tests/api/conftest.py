@@ -76,7 +76,7 @@ def operator(service):
 
 @pytest.fixture(scope="package")
 def viewer_token(shared_service):
-    return shared_service.client.add_token("ward-screen", "viewer").token
+    return shared_service.client.add_token("corridor-screen", "viewer").token
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def test_a_viewer_may_change_nothing(service, viewer, routes):
     problem(viewer.get("/tokens"), 403, "forbidden")
     for path in ("/rig", "/snapshot", "/scans", "/audit"):
         assert viewer.get(path).status_code == 200
-    assert viewer.get("/me").json() == {"name": "ward-screen", "role": "viewer"}
+    assert viewer.get("/me").json() == {"name": "corridor-screen", "role": "viewer"}
 
 
 def test_a_named_token_works_until_it_is_revoked(service, operator):

@@ -41,16 +41,16 @@ def test_commands_refusals_and_faults_are_logged_with_who_asked(service, operato
         for entry in entries
         if entry["id"] > since and entry["action"] != "access_denied"
     ] == [
-        ("stop", "ward-screen", None),
+        ("stop", "corridor-screen", None),
         ("fault", None, None),
-        ("refused", "ward-screen", "forbidden"),
+        ("refused", "corridor-screen", "forbidden"),
         ("prepare", "operator", None),
         ("refused", "operator", "in-fault"),
         ("reset", "operator", None),
         ("fault_cleared", None, None),
         ("refused", "operator", "plan-not-possible"),
     ]
-    assert next(service.client.audit(actor="ward-screen")).detail["request"] == "reset"
+    assert next(service.client.audit(actor="corridor-screen")).detail["request"] == "reset"
 
 
 def test_strangers_are_logged_but_cannot_fill_the_log(service, stranger):

@@ -75,7 +75,7 @@ def test_a_viewer_stops_a_firing_scan_and_only_an_operator_resets(service, opera
     # Not even a body that any other route would refuse may get in a stop's way.
     stopped = viewer.post("/rig/stop", content=b"{" * 20_000)
     assert (stopped.status_code, stopped.json()["state"]) == (200, "fault")
-    assert "ward-screen" in stopped.json()["fault"]["cause"]
+    assert "corridor-screen" in stopped.json()["fault"]["cause"]
     scan = service.client.wait(scan)
     assert_dark(service.bench)
     assert scan.outcome == "aborted"
