@@ -38,7 +38,6 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "doppler": ("doppler", "Benign or malignant, from grey-scale and Doppler ultrasound."),
     "report": ("subject_report", "Set one subject's findings side by side."),
 }
-_ANALYSIS_COMMANDS = ("pact", "mammo", "ultrasound", "doppler", "report")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -53,10 +52,6 @@ def main(arguments: list[str] | None = None) -> None:
                 command = importlib.import_module(f"{__name__}.{module}").command
             except KeyboardInterrupt:
                 sys.exit("Interrupted before the command began.")
-            except ModuleNotFoundError as error:
-                if name not in _ANALYSIS_COMMANDS:
-                    raise
-                sys.exit(f"ringscan {name} needs {error.name}: pip install 'ringscan[analysis]'.")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, short_help=summary)
         else:
