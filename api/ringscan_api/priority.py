@@ -43,6 +43,20 @@ def raise_priority(pid: int) -> None:
             _instrument_goes_first.set()
 
 
+def may_raise_priority() -> bool:
+    """Whether a service that was started like this process could raise its instrument."""
+    if sys.platform == "win32":  # The high class needs no permission.
+        return True
+    process = psutil.Process()
+    usual = process.nice()
+    try:
+        process.nice(min(usual, _HIGH_NICE))
+    except psutil.AccessDenied:
+        return False
+    process.nice(usual)
+    return True
+
+
 def lower_priority(pid: int) -> None:
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)

@@ -1,4 +1,4 @@
-"""The whole examination of a rig: its ports, its devices, its rig file and its state."""
+"""The whole examination of a rig: its ports, its devices, its rig file and its computer."""
 
 import os
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ringscan.doctor.computer_checks import check_computer
 from ringscan.doctor.examine import examine_devices
 from ringscan.doctor.findings import DeviceReport, Finding, count
 from ringscan.doctor.rig_checks import check_rig
@@ -34,10 +35,12 @@ class RigReport:
     devices: list[DeviceReport]
     findings: list[Finding]
     """Those of the rig file and its state. Each device has its own."""
+    computer: list[Finding]
     wire_log: str
 
     def _repr_html_(self) -> str:
         parts = [*((one.name, one.findings) for one in self.devices), ("rig file", self.findings)]
+        parts.append(("computer", self.computer))
         rows = [(name, f"{it.level}: {it.text}") for name, found in parts for it in found]
         return summary_html(self.rig, rows, simulated=self.simulated)
 
@@ -55,7 +58,8 @@ def examine_rig(rig_path: str | os.PathLike[str]) -> RigReport:
     ):
         devices = examine_devices(rig, wire_log.around(open_link), runtime)
         findings = check_rig(rig, folder, runtime.now_utc().date())
-    every = findings + [finding for device in devices for finding in device.findings]
+    computer = list(check_computer())
+    every = findings + computer + [finding for device in devices for finding in device.findings]
     return RigReport(
         rig=rig.name,
         simulated=rig.simulated,
@@ -65,6 +69,7 @@ def examine_rig(rig_path: str | os.PathLike[str]) -> RigReport:
         ports=serial_ports(settings),
         devices=devices,
         findings=findings,
+        computer=computer,
         wire_log=str(folder / "wire"),
     )
 

@@ -3,11 +3,13 @@
 import json
 import re
 import shutil
+import sys
 import tomllib
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from filelock import FileLock
 
@@ -17,6 +19,7 @@ from ringscan.doctor.examine import PATIENCE_S, examine_devices
 from ringscan.doctor.rig_checks import check_rig
 from ringscan_acquisition.rig_file import load_rig, parse_rig, state_dir
 from ringscan_api.claims import claim_rig
+from ringscan_api.priority import may_raise_priority
 from ringscan_drivers.devices.lakeshore import LakeShore224Thermometer
 from ringscan_drivers.settings import DeviceSettings
 from ringscan_simulators.faults import FAULTS
@@ -259,6 +262,27 @@ def test_the_pact_rig_file_has_the_papers_beams_and_scans_no_patient(pact_rig, d
     assert "calibrate geometry" in text
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows needs no permission")
+@pytest.mark.parametrize(("lowest", "level"), [(-10, "note"), (0, "warning")])
+def test_it_says_whether_the_instrument_may_raise_its_priority(
+    pact_rig, doctor, monkeypatch, lowest, level
+):
+    values = [5]
+
+    def nice(_, value=None):
+        if value is not None and value < lowest:
+            raise psutil.AccessDenied
+        values.append(values[-1] if value is None else value)
+        return values[-1]
+
+    monkeypatch.setattr(psutil.Process, "nice", nice)
+
+    (finding,) = json.loads(doctor("--rig", pact_rig, "--json")[1])["computer"]
+
+    assert (finding["level"], values[-1]) == (level, 5)
+    assert ("nice -10" in str(finding["remedy"])) == (level == "warning")
+
+
 def test_it_refuses_while_a_service_or_its_instrument_has_the_rig(pact_rig, doctor):
     folder = state_dir(pact_rig)
     with claim_rig(load_rig(pact_rig), pact_rig):
@@ -290,6 +314,6 @@ def test_the_command_on_a_live_bench(tmp_path, doctor):
         after = bench.state()
     assert status == 0, output
     assert "SIMULATED" in output
-    assert "Problems: 0. Warnings: 0." in output
+    assert f"Problems: 0. Warnings: {0 if may_raise_priority() else 1}." in output
     assert after | {"time_s": 0} == before | {"time_s": 0}
     assert "> closed?\\r" in (state_dir(running.rig_path) / "wire" / "shutter.log").read_text()

@@ -53,6 +53,7 @@ def command(
         stdout.print(printable(report.rig) + "  SIMULATED" * report.simulated + "\n")
         _print_ports(report.ports)
         _print_devices(report.devices, report.findings)
+        _print_findings("computer", None, report.computer)
         stdout.print(f"\nProblems: {report.problems}. Warnings: {report.warnings}.\n{_NOT_CHECKED}")
         stdout.print(f"The wire log is in {report.wire_log}")
     if report.problems:
