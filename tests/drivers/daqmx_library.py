@@ -100,6 +100,8 @@ class Library:
         ].value
 
     def get_chan_attribute_double(self, task, channel, attribute):
+        if attribute == 0x1765:
+            return float(self._board.bits)
         return {0x18BA: task.high_s, 0x18BB: task.low_s}[attribute]
 
     def get_timing_attribute_int32(self, task, attribute):

@@ -1,5 +1,6 @@
 """The transcript's bytes follow the examples in the DG645's manual, and not the bench."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -28,7 +29,7 @@ def changes(query, old, command, new):
 PAUSED = holds(("TSRC?", 5), ("BURM?", 0), ("*STB?", 0))
 PARKED = holds(("LAMP?2", "+0.50"), ("LAMP?3", "+0.50"))
 LOCAL = [(b"LCAL\n", b"")]
-WIRING = holds(("INHB?", 5), ("LPOL?3", 1), ("LPOL?2", 1), ("LPOL?1", 1))
+WIRING = holds(("ADVT?", 0), ("INHB?", 5), ("LPOL?3", 1), ("LPOL?2", 1), ("LPOL?1", 1))
 WIRING += holds(("LOFF?2", "+0.00"), ("LOFF?3", "+0.00"))
 
 
@@ -44,7 +45,7 @@ def test_one_lasers_burst(link, runtime):
     with link.expect(stop, IDENTITY, *PAUSED, *PARKED, *LOCAL, IDENTITY):
         generator.connect()
 
-    script = PARKED + LOCAL + WIRING + PAUSED + holds(("ADVT?", 0))
+    script = PARKED + LOCAL + WIRING + PAUSED
     script += changes("TRAT?", "+1000.000000", "TRAT 20", "+20.000000")
     script += changes("BURP?", "+0.000100000000", "BURP 0.05", "+0.050000000000")
     script += holds(("BURD?", "+0.000000000000"))
@@ -98,6 +99,7 @@ def test_what_it_cannot_do_is_refused_with_the_rig_file(link, runtime, lasers, c
 @pytest.mark.parametrize(
     ("keyed_in", "cause"),
     [
+        ("ADVT 1", "advanced triggering"),
         ("INHB 0", '"none"'),
         ("INHB 1", "would not end a burst"),
         ("INHB 3", "only some outputs"),
@@ -110,7 +112,7 @@ def test_its_inhibit_and_levels_are_checked_and_left_alone(runtime, keyed_in, ca
     harness.driver.connect()
     with pytest.raises(DeviceError, match=cause):
         harness.driver.run_lamps()
-    assert not [line for line in harness.received() if b"INHB " in line or b"LOFF " in line]
+    assert not [line for line in harness.received() if re.search(rb"(ADVT|INHB|LOFF) ", line)]
 
 
 def test_its_keypad_is_locked_from_loading_until_the_stop(runtime):

@@ -9,15 +9,17 @@ from ringscan_acquisition.assemble.burst import Burst
 from ringscan_acquisition.assemble.energies import LaserEnergies
 from ringscan_acquisition.assemble.loudness import LouderThanMetered, LoudnessCheck, loudness
 from ringscan_acquisition.assemble.repeats import Repeats
-from ringscan_acquisition.control.water import Water, can_show_itself_stuck
+from ringscan_acquisition.control.water import Water
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.schedule import Schedule
+from ringscan_acquisition.wiring import make_drivers
 from ringscan_drivers.devices.energymax import EnergyMaxMeter
+from ringscan_simulators.arrangements import ARRANGEMENTS
 from ringscan_storage.layout import FrameLabels
 from ringscan_storage.reader import read_skin_pulses
 from tests.judge import assert_true_to_the_bench, skin_ratio
 from tests.sonixdaq.bridge import SonixDaqRig
-from tests.virtual_rig import SHORT
+from tests.virtual_rig import SHORT, VirtualRig
 
 HEARING = {"samples": 400, "units": 1, "channels_per_unit": 8}
 """A bench whose recording is long enough to hear the breast."""
@@ -126,8 +128,8 @@ def test_a_freeze_and_a_tripled_energy_in_the_very_last_pulses_fail_the_scan(mak
     scan = rig.take("timelapse", duration_s=1)
 
     assert (scan.outcome, rig.status.fault.device) == ("failed", "meter_1064")
-    assert assert_true_to_the_bench(scan.path, rig.bench).frames == 20 - last_pulses
-    assert max(one.fluence_mj_cm2 for one in read_skin_pulses(scan.path)) > 45
+    assert assert_true_to_the_bench(scan.path, rig.bench).frames == 19 - last_pulses
+    assert scan.exposure.unmeasured_pulses == last_pulses + 1
 
 
 def test_a_freeze_alone_is_found_within_the_last_five_pulses(rig):
@@ -218,8 +220,19 @@ def test_a_coarse_thermometer_may_rest_for_an_hour(rig):
     class Coarse:
         resolution_c = 0.1
 
-    water = Water(rig.rig, 0, flickers=can_show_itself_stuck(Coarse()))
+    water = Water(rig.rig, 0, Coarse())
     for second in range(3600):
         water.hear(35.0, second)
 
     assert (water.temperature_c(3600), water.alive(3600)) == (35.0, True)
+
+
+@pytest.mark.parametrize(("bits", "resolution_c"), [(16, 0.0076), (12, 0.122)])
+def test_an_analog_thermometer_is_as_fine_as_its_board_says(tmp_path, bits, resolution_c):
+    with VirtualRig(tmp_path, devices=ARRANGEMENTS["ni_counters"]) as rig:
+        rig.bench.wired["thermometer"].bits = bits
+        thermometer = make_drivers(rig.rig, rig.cables.open_link, rig.runtime).thermometer
+
+        thermometer.connect()
+
+    assert thermometer.resolution_c == pytest.approx(resolution_c, rel=0.01)

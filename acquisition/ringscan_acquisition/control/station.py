@@ -14,7 +14,7 @@ from ringscan_acquisition.control.light import Light
 from ringscan_acquisition.control.loop import Event, Loop
 from ringscan_acquisition.control.make_safe import DEADLINE_S, MakeSafe
 from ringscan_acquisition.control.monitor import Monitor
-from ringscan_acquisition.control.water import Water, can_show_itself_stuck
+from ringscan_acquisition.control.water import Water
 from ringscan_acquisition.control.worker import DiskWorker, Job, Worker
 from ringscan_acquisition.rig import Rig
 from ringscan_acquisition.trouble import FalseMeter, SignOfLight, Trouble, internal_error
@@ -52,7 +52,7 @@ class Station:
         self.hardware = hardware = Hardware.of(rig, drivers, runtime, loop, self.report)
         warmup_s = max(laser.warmup_s for laser in rig.lasers)
         self.light = light = Light(warmup_s, runtime, loop, hardware)
-        water = Water(rig, runtime.now_s(), flickers=can_show_itself_stuck(drivers.thermometer))
+        water = Water(rig, runtime.now_s(), drivers.thermometer)
         self.monitor = Monitor(rig, runtime, hardware, light, water, self.report)
         self.safety = MakeSafe(runtime, hardware, light, self.monitor, self.report)
         # Three threads, so that neither an fsync nor a stalled data disk holds up the others.

@@ -25,14 +25,19 @@ def can_show_itself_stuck(thermometer: object) -> bool:
 
 
 class Water:
-    def __init__(self, rig: Rig, now_s: float, *, flickers: bool) -> None:
+    def __init__(self, rig: Rig, now_s: float, thermometer: object) -> None:
         self._name, self._limit_c = rig.thermometer.name, rig.water.abort_c
-        self._flickers = flickers
+        self._thermometer = thermometer
         self._last_c = math.nan
         self._believed = False
         self._heard_s = now_s + STALE_S  # It has to connect first.
         self._changed_s = -math.inf
         self._same_since_s = now_s
+
+    @property
+    def _flickers(self) -> bool:
+        """Asked afresh, since a driver may learn its resolution as it connects."""
+        return can_show_itself_stuck(self._thermometer)
 
     def temperature_c(self, now_s: float) -> float | None:
         """None unless it is fresh and believable."""

@@ -1,8 +1,9 @@
 """An NI board's analog input as an energy meter or a thermometer."""
 
 import base64
+import math
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,15 +43,15 @@ class ThermometerOptions(_Input):
     high_c: float
 
 
-def _load(session: Session, options: _Input, rate_hz: float | None) -> float:
-    held = session.ask(
+def _load(session: Session, options: _Input, rate_hz: float | None) -> dict[str, Any]:
+    held: dict[str, Any] = session.ask(
         "load_input",
         channel=session.input,
         range_v=options.range_v,
         terminals=options.terminals.upper(),
         rate_hz=rate_hz,
     )
-    return float(held["rate_hz"] or 0)
+    return held
 
 
 def _volts(reply: dict[str, str]) -> NDArray[np.float32]:
@@ -71,7 +72,7 @@ class DaqmxMeter:
 
     def connect(self) -> str:
         identity, _ = self._session.open()
-        self._rate_hz = _load(self._session, self._options, _RATE_HZ)
+        self._rate_hz = float(_load(self._session, self._options, _RATE_HZ)["rate_hz"])
         self._rise = round(self._options.rise_ms / 1e3 * self._rate_hz)
         self._kept, self._first = np.empty(0, np.float32), 0
         self._readings, self._count, self._last_pulse = [], 0, 0
@@ -140,12 +141,14 @@ class DaqmxThermometer:
         if not options.low_v < options.high_v <= options.range_v:
             raise ValueError("options.low_v, high_v and range_v must rise in that order")
         self._session = Session(settings, open_link, runtime, analog=True)
-        c_per_v = abs(options.high_c - options.low_c) / (options.high_v - options.low_v)
-        self.resolution_c = c_per_v * 2 * options.range_v / 2**16
+        self.resolution_c = math.inf  # Until the board has said how many bits it has.
 
     def connect(self) -> str:
         identity, _ = self._session.open()
-        _load(self._session, self._options, None)
+        options = self._options
+        bits = _load(self._session, options, None)["bits"]
+        c_per_v = abs(options.high_c - options.low_c) / (options.high_v - options.low_v)
+        self.resolution_c = c_per_v * 2 * options.range_v / 2**bits
         return f"{identity}, {self._session.input}"
 
     def disconnect(self) -> None:

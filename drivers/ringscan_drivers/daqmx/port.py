@@ -116,7 +116,7 @@ class _Board:
     ) -> dict[str, Any]:
         """With no rate, each `read` takes one sample."""
         task = self._new_task(channel)
-        task.ai_channels.add_ai_voltage_chan(
+        added = task.ai_channels.add_ai_voltage_chan(
             channel,
             terminal_config=TerminalConfiguration[terminals],
             min_val=-range_v,
@@ -130,7 +130,8 @@ class _Board:
             )
             self._samples_read[channel] = 0
         task.start()
-        return {"rate_hz": task.timing.samp_clk_rate if rate_hz else None}
+        kept_hz = task.timing.samp_clk_rate if rate_hz else None
+        return {"rate_hz": kept_hz, "bits": added.ai_resolution}
 
     def read(self, channel: str) -> dict[str, Any]:
         first = self._samples_read.get(channel)

@@ -174,6 +174,11 @@ class Dg645Generator:
             raise ValueError("a laser's delay_ms is too close to its period")
 
     def _require_wiring(self) -> None:
+        if not self._holds("ADVT", 0):  # A lab may rely on its hold-off to limit the pulse rate.
+            raise DeviceError(
+                "has advanced triggering on, whose hold-off and prescalers could drop pulses",
+                "If nothing relies on them, turn advanced triggering off on its panel.",
+            )
         if (gated := _GATED_OUTPUTS.get(round(self._get("INHB")[0]))) is None:
             raise DeviceError(
                 "has its gate set to inhibit triggers, which would not end a burst",
@@ -191,7 +196,6 @@ class Dg645Generator:
             )
 
     def _load_timing(self) -> None:
-        self._set("ADVT", 0)  # No hold-off and no prescalers.
         self._set("TRAT", round(1 / self._period_s, 6))
         self._set("BURP", self._period_s)
         self._set("BURD", 0)

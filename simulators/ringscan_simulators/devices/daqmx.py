@@ -156,6 +156,8 @@ def _samples(first: int, volts: Any) -> dict[str, Any]:
 
 
 class _AnalogInput(_Board):
+    bits = 16
+
     def power_up(self) -> None:
         self._range_v: float | None = None
         self._pulses: list[tuple[float, float]] = []
@@ -166,7 +168,7 @@ class _AnalogInput(_Board):
         self._range_v, self._rate_hz = range_v, rate_hz or 0.0
         self._started_s, self._samples_read = self.timeline.now_s(), 0
         self._noise = np.random.default_rng(self.random.getrandbits(32))
-        return {"rate_hz": rate_hz}
+        return {"rate_hz": rate_hz, "bits": self.bits}
 
     def _task_range_v(self) -> float:
         if self._range_v is None:
