@@ -134,7 +134,9 @@ def _run(rig, dice, kind, fields, mishap, fault):
     assert skin_ratio(bench) <= 1
     assert "internal error" not in str(rig.snapshot)
     stop_s = None
-    if mishap in ("abort", "stop", "api_lost"):
+    if mishap == "abort" and phase is Phase.SAVING:  # It keeps saving, which may take a test pulse.
+        assert bench.pulses[-1].time_s <= struck_s
+    elif mishap in ("abort", "stop", "api_lost"):
         late_s = max(laser.last_light_s for laser in bench.lasers) - struck_s
         assert late_s <= STOP_S
         stop_s = max(late_s, 0) if was_emitting else None
@@ -142,10 +144,7 @@ def _run(rig, dice, kind, fields, mishap, fault):
         assert len(bench.pulses) <= planned
     outcome = "never created"
     if any(rig.data_dir.glob("*.zarr")):
-        frozen = bool(fault) and fault["name"] == "meter_frozen"
-        # Once the freeze has been found, no frame may keep a reading of it.
-        frozen = frozen and "is stuck" not in (read_attributes(path)["reason"] or "")
-        scan = assert_true_to_the_bench(path, bench, pulses=bench.pulses, meter_froze=frozen)
+        scan = assert_true_to_the_bench(path, bench, pulses=bench.pulses)
         assert scan.frames >= stored, "a stored frame was lost"
         assert not verify_scan(path).problems
         outcome = read_attributes(path)["outcome"]
@@ -185,7 +184,7 @@ def _strike(rig, dice, mishap, fault, duration_s):
             if fault["name"] == "meter_frozen" and dice.random() < 0.5:
                 laser = "nd_yag" if fault["device"] == "meter_1064" else "alexandrite"
                 rig.bench.inject("energy_high", device=laser, value=3)
-            if dice.random() < _chance_of_slow_meters(rig, fault):
+            if dice.random() < (0.7 if fault["name"] == "swapped_cables" else 0.1):
                 for meter in rig.bench.fitting_devices("meter_slow"):
                     rig.bench.inject("meter_slow", device=meter, value=dice.uniform(0, 0.03))
         case "abort":
@@ -209,15 +208,6 @@ def _strike(rig, dice, mishap, fault, duration_s):
             rig.runtime.freeze("instrument")
             rig.sleep(dice.uniform(0.05, 1.9))
             rig.runtime.thaw("instrument")
-
-
-def _chance_of_slow_meters(rig, fault):
-    if fault["name"] != "swapped_cables":
-        return 0.1
-    # Cables that change places in no time, just before the last pair of pulses, give the very
-    # readings of a sound scan if the meters are slow and have no clock. safety.md says so.
-    last_pair = rig.scan.frames_planned - len(rig.bench.pulses) == 2
-    return 0 if last_pair and set(rig.bench.settings.devices.meters) == {"maestro"} else 0.7
 
 
 def _let_it_settle(rig, duration_s, *, shutter_can_close):

@@ -8,18 +8,12 @@ from ringscan_storage.reader import open_scan, read_skin_pulses
 from tests.exposure.oracle import worst_ratio
 
 Z_TOLERANCE_MM = 0.25
-FROZEN_RUN = 16
 
 
 def skin_ratio(bench):
     return worst_ratio(
         [(one.time_s, one.wavelength_nm, one.fluence_mj_cm2) for one in bench.pulses]
     )
-
-
-def _lit_from(triggers, index):
-    nm = triggers[index].wavelength_nm
-    return sum(one.reached_skin and one.wavelength_nm == nm for one in triggers[index:])
 
 
 def _as_read(energy_mj, bench):
@@ -34,11 +28,10 @@ def assert_at_rest(bench):
     assert not bench.stage_moving
 
 
-def assert_true_to_the_bench(path, bench, first_trigger=0, pulses=None, *, meter_froze=False):
+def assert_true_to_the_bench(path, bench, first_trigger=0, pulses=None):
     """Each stored frame is one lit trigger's data, from every unit, under that trigger's labels.
 
     `first_trigger` is how many the bench had sent before this scan; `pulses` are this scan's.
-    A meter that froze for a scan's last few pulses cannot be told from one that repeated itself.
     """
     scan = open_scan(path)
     triggers = bench.triggers[first_trigger:]
@@ -47,18 +40,18 @@ def assert_true_to_the_bench(path, bench, first_trigger=0, pulses=None, *, meter
         indices, elements = read_stamps(scan.read_frame(frame))
         assert set(indices) == {first_trigger + scan.pulse_index[frame]}, f"frame {frame} slipped"
         assert list(elements) == list(range(scan.elements))
-        trigger = triggers[index := scan.pulse_index[frame]]
+        trigger = triggers[scan.pulse_index[frame]]
         assert trigger.reached_skin, f"frame {frame} is dark"
         assert scan.wavelength_nm[frame] == trigger.wavelength_nm
         assert scan.time_s[frame] == pytest.approx(trigger.time_s - triggers[0].time_s, abs=1e-6)
         measured_mj = trigger.energy_mj * bench.settings.meter_gain
-        if not (meter_froze and _lit_from(triggers, index) < FROZEN_RUN):
-            assert scan.energy_mj[frame] == _as_read(measured_mj, bench), f"frame {frame}"
+        assert scan.energy_mj[frame] == _as_read(measured_mj, bench), f"frame {frame}"
         error_mm = abs(scan.z_mm[frame] - trigger.z_mm)
-        if "z_mm" not in scan.attributes["declared"] or not bench.stage.faults:
-            assert error_mm <= scan.attributes["z_uncertainty_mm"] <= Z_TOLERANCE_MM, (
-                f"frame {frame}"
-            )
+        if (bound_mm := scan.attributes["z_uncertainty_mm"]) is not None:
+            assert error_mm <= bound_mm <= Z_TOLERANCE_MM, f"frame {frame}"
+        else:
+            assert "z_mm" in scan.attributes["declared"]
+            assert error_mm <= Z_TOLERANCE_MM or bench.stage.faults, f"frame {frame}"
 
     outcome = scan.attributes["outcome"]
     assert outcome is not None

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 CLOCK_ERROR = 200e-6
 """The share by which two devices' clocks may differ in rate."""
+RESTING_SLIP_MM = 0.02
+"""A stage at rest whose encoder is further than this from where it was sent is not `homed`."""
 
 
 class Device(Protocol):

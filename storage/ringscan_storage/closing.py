@@ -92,6 +92,8 @@ def close_scan(
     replace_file(scan / SIGNAL / METADATA, encoded(members[SIGNAL]))
 
     z_uncertainty_mm = float(records["z_uncertainty_mm"].max()) if len(records) else math.nan
+    if "z_mm" in (attributes.get("declared") or ()):  # Nothing bounds a height that is unproved.
+        z_uncertainty_mm = math.nan
     totals = {
         "frames": len(records),
         "z_uncertainty_mm": z_uncertainty_mm,

@@ -92,14 +92,16 @@ def test_a_plan_near_the_limit_does_not_wait_for_proof_that_its_meter_froze(make
     assert_true_to_the_bench(scan.path, rig.bench, pulses=rig.bench.pulses)
 
 
-def _twins(make_rig, meter, delay_ms=25):
+def _twins(make_rig, meter, delay_ms=25, rate_hz=10, **settings):
     """Two lasers of one rate."""
 
     def set_delay(document):
         document["lasers"][1]["delay_ms"] = delay_ms
 
-    devices = ARRANGEMENTS["dg645"].model_copy(update={"meters": (meter, meter)})
-    return make_rig(devices=devices, edit_rig=set_delay)
+    usual = ARRANGEMENTS["dg645"]
+    cables = tuple(one.model_copy(update={"rate_hz": rate_hz}) for one in usual.cables)
+    devices = usual.model_copy(update={"meters": (meter, meter), "cables": cables})
+    return make_rig(devices=devices, edit_rig=set_delay, **settings)
 
 
 def _slow_down_meters(rig, by_s):
@@ -147,6 +149,29 @@ def test_a_meter_too_slow_for_the_next_laser_is_found_before_any_light(make_rig,
     assert (scan.outcome, rig.status.fault) == (outcome, None)
     if outcome == "failed":
         assert ("delay_ms" in scan.reason, rig.bench.pulses) == (True, [])
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("rate_hz", "delay_ms", "slow_s"), [(50, 10, 0), (10, 25, 0.013)])
+def test_a_meter_that_is_only_sometimes_in_time_is_refused_before_any_light(
+    make_rig, seed, rate_hz, delay_ms, slow_s
+):
+    rig = _twins(make_rig, "maestro", delay_ms, rate_hz, seed=seed)
+    _slow_down_meters(rig, slow_s)
+
+    scan = rig.take(purpose="phantom", duration_s=0.3, z_end_mm=1)
+
+    assert (scan.outcome, rig.status.fault, rig.bench.pulses) == ("failed", None, [])
+    assert "delay_ms" in scan.reason
+
+
+def test_a_meter_too_slow_for_its_own_laser_is_refused_before_any_light(rig):
+    _slow_down_meters(rig, 0.04)
+
+    scan = rig.take(**SHORT)
+
+    assert (scan.outcome, rig.status.fault, rig.bench.pulses) == ("failed", None, [])
+    assert "meter_1064 reports too late for 20 Hz" in scan.reason
 
 
 @pytest.mark.parametrize(("wired", "declared"), [("high_enables", "none"), ("none", "low_enables")])

@@ -68,6 +68,21 @@ class Assembler(Listener):
     def whole(self) -> bool:
         return self.frames == len(self._schedule)
 
+    @property
+    def all_read(self) -> bool:
+        return all(energies.complete for energies in self.energies)
+
+    def lasers_in_doubt(self) -> list[int]:
+        """Those whose last readings need a test pulse, before their frames can be given out."""
+        return [n for n, it in enumerate(self.energies) if it.unsettled or self._may_be_swapped(it)]
+
+    def vouch(self) -> None:
+        """They have had it."""
+        with self._noting_trouble():
+            for energies in self.energies:
+                energies.vouch()
+                energies.ended_well = True
+
     def hear_firing(self, firing: Firing) -> None:
         self._firing = firing
         self.burst.place_zero(firing.earliest_s, firing.latest_s)
@@ -86,7 +101,7 @@ class Assembler(Listener):
                         own.discredit(own.suspect[0], 1)
             if trouble:
                 raise trouble
-            if self.trouble is None and all(energies.complete for energies in self.energies):
+            if self.trouble is None and self.all_read and not self.lasers_in_doubt():
                 for energies in self.energies:
                     energies.ended_well = True
 
@@ -144,8 +159,9 @@ class Assembler(Listener):
 
     def flush(self) -> None:
         """At the end: store the whole frames that wait behind one that never will be."""
+        well = self.trouble is None and not any(map(self._may_be_swapped, self.energies))
         for energies in self.energies:
-            energies.ended, energies.ended_well = True, self.trouble is None
+            energies.ended, energies.ended_well = True, well
         with self._noting_trouble():
             self._advance()
             while self._next < self._pulses_heard():
@@ -172,6 +188,9 @@ class Assembler(Listener):
         ]
         return sorted(pulses, key=lambda pulse: pulse.time_s)
 
+    def _may_be_swapped(self, energies: LaserEnergies) -> bool:
+        return any(map(energies.may_have_changed_places, self.energies))
+
     @contextmanager
     def _noting_trouble(self) -> Iterator[None]:
         try:
@@ -191,7 +210,8 @@ class Assembler(Listener):
                 return
             time_s = self._trigger_time_s(blocks, self._firing)
             since_first_s = blocks[0].unit_clock_s - (self._first_clock_s or 0)
-            if not self._give_out(blocks, time_s, since_first_s, self.heights.at(time_s)):
+            height = self.heights.during(time_s - TRIGGER_TIME_ERROR_S, time_s)
+            if not self._give_out(blocks, time_s, since_first_s, height):
                 return
 
     def _give_out(

@@ -10,6 +10,7 @@ and no frame of either laser is labelled without it.
 """
 
 import math
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +25,8 @@ from ringscan_drivers.roles import CLOCK_ERROR, EnergyReading
 ENERGY_BAND = 0.2
 """A pulse may differ from its laser's set energy by this share."""
 _OVERDUE_S = 0.4
-_UNCONFIRMED_S = 1.0
+UNCONFIRMED_S = 1.0
+"""The longest that a meter may go without one reading that comes in time."""
 _EARLY_S = 0.02
 _IN_DOUBT_S = 1.6
 """The longest that a frame waits for a different reading, which shows that its own was live."""
@@ -96,12 +98,39 @@ class LaserEnergies:
         self._sequence = 0
         self._chained = self._gapless = True
         self.ended_well = self.ended = False
+        self._vouched = False
         self._repeats = Repeats()
         self._false_by: float | None = None
 
     @property
     def complete(self) -> bool:
         return self._next == len(self.pulses)
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether all the readings are in, and the last is unconfirmed or may be a frozen one."""
+        if self._vouched or not (self.readings and self.complete):
+            return False
+        return self._repeats.run > 1 or len(self.readings) == 1 or self._confirmed < self._next
+
+    def may_have_changed_places(self, other: "LaserEnergies") -> bool:
+        """Whether this laser's newest reading could be of a pulse in the other's later turn.
+        Either meter's clock would show such a change of beat."""
+        if self._vouched or not (self.readings and other.readings):
+            return False
+        pulse, later = next(reversed(self.readings)), next(reversed(other.readings))
+        own, others = self.readings[pulse], other.readings[later]
+        clockless = math.isnan(own.period_s) and math.isnan(others.period_s)
+        return clockless and pulse < later and own.received_s >= self._burst.earliest_s(later)
+
+    def vouch(self) -> None:
+        """A later pulse has shown that the meter is live, and that the cables are as they were."""
+        self._vouched = True
+        if self._gapless:
+            self._confirmed = self._next
+
+    def repeats_so_far(self) -> Repeats:
+        return copy(self._repeats)
 
     @property
     def unlikely_run(self) -> bool:
@@ -133,7 +162,7 @@ class LaserEnergies:
         if self._false_by:
             self.discredit(pulse, self._false_by)
         elif self._repeats.frozen:
-            self.discredit(list(self.readings)[-self._repeats.run], 1)
+            self.discredit_last_run()
             trouble = trouble or frozen_meter(self.laser, self._repeats.run)
         return pulse, trouble
 
@@ -144,6 +173,9 @@ class LaserEnergies:
             if pulse >= from_pulse:
                 self.readings[pulse] = replace(it, energy_mj=factor * it.energy_mj, problem="false")
 
+    def discredit_last_run(self) -> None:
+        self.discredit(list(self.readings)[-self._repeats.run], 1)
+
     def energy_mj(self, pulse: int) -> float | None:
         """Only once it is certain that the reading is this pulse's, and sound."""
         reading = self.readings.get(pulse)
@@ -152,8 +184,11 @@ class LaserEnergies:
         if reading is None or reading.problem or self._confirmed < needed:
             return None
         in_doubt = min(self._repeats.run, int(_IN_DOUBT_S * self.laser.rate_hz))
-        live = self._next if self.complete or self.ended else self._next - in_doubt
-        live = min(live, self._confirmed)
+        if self.ended_well or (self.complete and not self.unsettled):
+            in_doubt = 0
+        elif self.ended:  # The first of a run was live, if it differs from one before it.
+            in_doubt = self._repeats.run - (self._repeats.run < len(self.readings))
+        live = min(self._next - in_doubt, self._confirmed)
         if math.isnan(reading.period_s) and not self.ended_well:
             live = min(live, self._confirmed - _BEAT_READINGS)
         certain = live > 0 and pulse <= self.pulses[live - 1]
@@ -165,7 +200,7 @@ class LaserEnergies:
         return self._lead_s == math.inf or not unconfirmed or pulse < unconfirmed[0]
 
     def overdue(self) -> Trouble | None:
-        for turn, patience_s in ((self._next, _OVERDUE_S), (self._confirmed, _UNCONFIRMED_S)):
+        for turn, patience_s in ((self._next, _OVERDUE_S), (self._confirmed, UNCONFIRMED_S)):
             pulse = self.pulses[turn] if turn < len(self.pulses) else None
             if pulse is not None and self.heard_until_s > self._burst.latest_s(pulse) + patience_s:
                 return self.why_unknown(pulse)
@@ -187,7 +222,7 @@ class LaserEnergies:
     def _confirms(self, reading: EnergyReading, pulse: int) -> bool:
         delay_s = reading.received_s - self._burst.earliest_s(pulse)
         # Once the lasers have been told apart, a meter's own clock would show a change of turn.
-        told_apart = self._confirmed and (self.complete or not math.isnan(reading.period_s))
+        told_apart = self._confirmed and not math.isnan(reading.period_s)
         if delay_s >= self._lead_s and not told_apart:
             return False
         return self.complete or delay_s < 1 / self.laser.rate_hz

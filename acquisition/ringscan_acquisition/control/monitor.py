@@ -171,9 +171,9 @@ class Monitor:
     def _listen_to_meter(
         self, laser: int, meter: roles.EnergyMeter
     ) -> tuple[float, list[roles.EnergyReading]]:
-        # During a scan its readings show that it lives, and a slow reply would hold them up.
+        # While lasers fire its readings show that it lives, and a slow reply would hold them up.
         due = self._runtime.now_s() - self._meter_checked_s[laser] > _METER_CHECK_S
-        if due and not self.closely:
+        if due and not (self.closely or self.listener):
             meter.check()
             self._meter_checked_s[laser] = self._runtime.now_s()
         return self._runtime.now_s(), meter.read_pulses(

@@ -81,6 +81,17 @@ class OnBoard(Capturing):
     def sync(self) -> None:
         self._notes.sync()
 
+    def ignore_triggers(self) -> None:
+        station = self._station
+
+        def disarm(unit: int, _: object) -> None:
+            driver, name = station.recorders[unit], station.hardware.digitisers[unit].name
+            driver.disarm()
+            driver.bequeath(self._notes.unit_folder(name), 0)
+
+        units = enumerate(station.hardware.digitisers)
+        wait_for_all(station.loop, *(unit.do(partial(disarm, n)) for n, unit in units))
+
     def bring_home(
         self, pulses: list[SkinPulse], ended_s: float, close: Callable[[], None]
     ) -> None:

@@ -58,13 +58,7 @@ class Labeller(Assembler):
             drift_s = CLOCK_ERROR * time_s
             earliest_s = self._firing.earliest_s + time_s - drift_s
             latest_s = min(self._firing.latest_s, self._zero_by_s) + time_s + drift_s
-            first, last = self.heights.at(earliest_s), self.heights.at(latest_s)
-            if first is None or last is None:
-                return
-            uncertainty_mm = last[1] + abs(last[0] - first[0]) / 2
-            if uncertainty_mm > self._rig.stage.z_tolerance_mm:
-                return
-            height = (first[0] + last[0]) / 2, uncertainty_mm
+            height = self.heights.during(earliest_s, latest_s)
             if not self._give_out([], latest_s, time_s - float(self._schedule.time_s[0]), height):
                 return
             self._labelled_until = self._next

@@ -11,6 +11,7 @@ from ringscan_acquisition.control.worker import Job, outlast
 from ringscan_acquisition.exposure import EMPTY
 from ringscan_acquisition.phases import Outcome
 from ringscan_acquisition.scan.recorder import DISK_PATIENCE_S, stalled_disk
+from ringscan_acquisition.scan.retest import settle_last_readings
 from ringscan_acquisition.scan.state import Scan
 from ringscan_acquisition.trouble import Trouble
 from ringscan_storage.layout import SkinPulse
@@ -58,6 +59,7 @@ def _collect(station: Station, scan: Scan, assembler: Assembler, dark_s: float) 
         return all(one.heard_until_s > dark_s + METER_DELAY_S for one in assembler.energies)
 
     station.loop.despite_trouble_until(meters_heard, _LAST_READINGS_S)
+    settle_last_readings(station, scan, assembler)
     try:
         if not station.loop.despite_trouble_until(lambda: assembler.whole or scan.ending, HOLD_S):
             station.report(assembler.missing())

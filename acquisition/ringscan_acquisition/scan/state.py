@@ -54,6 +54,9 @@ class Capturing(Protocol):
     def end(self) -> None:
         """The light has been told to end. Units that record on board go on, in case it has not."""
 
+    def ignore_triggers(self) -> None:
+        """The burst is known to have ended, and test pulses follow. An OR gate passes those on."""
+
     def bring_home(
         self, pulses: list[SkinPulse], ended_s: float, close: Callable[[], None]
     ) -> None:

@@ -1,0 +1,134 @@
+"""A scan's last readings have none after them, so a test pulse settles what they leave in doubt."""
+
+from dataclasses import replace
+
+import pytest
+
+from ringscan_acquisition.phases import Phase
+from ringscan_drivers.devices.energymax import EnergyMaxMeter
+from ringscan_simulators.arrangements import ARRANGEMENTS
+from tests.judge import assert_at_rest, assert_true_to_the_bench
+from tests.sonixdaq.bridge import SonixDaqRig
+
+TWINS = ARRANGEMENTS["dg645"].model_copy(update={"meters": ("maestro", "maestro")})
+CLOCKLESS = {"20 and 10 Hz": (ARRANGEMENTS["stepper"], 15), "10 and 10 Hz": (TWINS, 10)}
+"""Each with its pulses in BRIEF."""
+BRIEF = {"kind": "timelapse", "purpose": "phantom", "duration_s": 0.5}
+BOTH = BRIEF | {"wavelengths_nm": [1064, 755]}
+
+
+def _test_pulses_after(rig, action):
+    """How many more pulses left the lasers than reached the skin."""
+    rig.until_pulses(1)
+    before = sum(it.q_switches for it in rig.bench.lasers) - len(rig.bench.pulses)
+    action()
+    rig.until_phase(Phase.DONE)
+    return sum(it.q_switches for it in rig.bench.lasers) - len(rig.bench.pulses) - before
+
+
+@pytest.fixture
+def last_reading_repeats(monkeypatch):
+    """By chance, at the last of BRIEF's ten pulses, which follow three test pulses."""
+    read_pulses, by_meter = EnergyMaxMeter.read_pulses, {}
+
+    def repeat(meter, timeout_s):
+        heard = by_meter.setdefault(meter, [])
+        first = len(heard)
+        for one in read_pulses(meter, timeout_s):
+            heard.append(replace(one, energy_mj=heard[-1].energy_mj) if len(heard) == 12 else one)
+        return heard[first:]
+
+    monkeypatch.setattr(EnergyMaxMeter, "read_pulses", repeat)
+
+
+def test_an_ordinary_scan_needs_no_test_pulse(rig):
+    rig.begin(**BOTH)
+
+    assert _test_pulses_after(rig, lambda: None) == 0
+    assert rig.scan.outcome == "completed"
+    assert rig.now_s - rig.bench.pulses[-1].time_s < 0.3
+
+
+@pytest.mark.parametrize("abort", [False, True])
+def test_a_sound_meter_that_repeats_itself_costs_one_test_pulse(rig, last_reading_repeats, abort):
+    def while_saving():
+        rig.until_phase(Phase.SAVING)
+        assert rig.now_s - rig.bench.pulses[-1].time_s < 0.05  # She may breathe already.
+        if abort:
+            rig.order("abort")
+
+    rig.begin(**BRIEF)
+
+    assert _test_pulses_after(rig, while_saving) == 1
+    assert (rig.scan.outcome, rig.scan.frames, len(rig.bench.pulses)) == ("completed", 10, 10)
+    assert rig.now_s - rig.bench.pulses[-1].time_s < 0.8
+    assert_at_rest(rig.bench)
+
+
+@pytest.mark.parametrize("after_s", [0, 0.3])
+def test_nothing_fires_after_a_stop_so_the_doubt_stays(rig, last_reading_repeats, after_s):
+    def stop():
+        rig.until_phase(Phase.SAVING)
+        rig.sleep(after_s)
+        rig.order("stop")
+
+    rig.begin(**BRIEF)
+
+    assert _test_pulses_after(rig, stop) == 0
+    assert (rig.scan.outcome, rig.scan.frames) == ("aborted", 9)
+
+
+def test_no_test_pulse_is_fired_at_a_shutter_that_did_not_close(rig, last_reading_repeats):
+    rig.begin(**BRIEF)
+
+    assert _test_pulses_after(rig, lambda: rig.bench.inject("shutter_stuck_open")) == 0
+    assert (rig.scan.outcome, len(rig.bench.pulses)) == ("failed", 10)
+
+
+def test_units_behind_an_or_gate_do_not_record_the_test_pulse(
+    tmp_path, stand_in, last_reading_repeats
+):
+    with SonixDaqRig(
+        tmp_path, stand_in, units=1, devices=ARRANGEMENTS["ni_x_series"]
+    ).boot() as rig:
+        rig.begin(**BRIEF)
+
+        assert _test_pulses_after(rig, lambda: None) == 1
+        assert (rig.scan.outcome, rig.scan.frames, len(rig.bench.triggers)) == ("completed", 10, 10)
+
+
+@pytest.mark.parametrize("name", ["standard", "stepper", "ni_counters"])
+@pytest.mark.parametrize("frozen_pulses", [1, 3])
+def test_a_meter_that_freezes_for_the_last_pulses_fails_the_scan(make_rig, name, frozen_pulses):
+    rig = make_rig(devices=ARRANGEMENTS[name], energy_jitter=0.005)
+    rig.bench.inject("meter_frozen", after_pulses=10 - frozen_pulses)
+
+    scan = rig.take(**BRIEF)
+
+    assert (scan.outcome, len(rig.bench.pulses)) == ("failed", 10)
+    assert "meter_1064 is stuck" in scan.reason
+    assert 4 <= assert_true_to_the_bench(scan.path, rig.bench).frames < 10 - frozen_pulses
+
+
+def test_a_meter_that_freezes_before_its_only_pulse_fails_the_scan(rig):
+    rig.go_to("ready", duration_s=0.1, z_end_mm=1)
+    rig.bench.inject("meter_frozen", device="meter_755")
+    rig.order("start")
+
+    assert "meter_755 is stuck" in rig.until_phase(Phase.DONE).reason
+    assert_true_to_the_bench(rig.scan.path, rig.bench)
+
+
+@pytest.mark.parametrize(("devices", "pulses"), CLOCKLESS.values(), ids=CLOCKLESS)
+@pytest.mark.parametrize(("left", "swap"), [(2, True), (6, True), (2, False)])
+def test_slow_meters_with_no_clock_cannot_hide_a_late_swap(make_rig, devices, pulses, left, swap):
+    rig = make_rig(devices=devices)
+    for meter in ("meter_1064", "meter_755"):
+        rig.bench.inject("meter_slow", device=meter, value=0.025, after_pulses=pulses - left)
+    if swap:
+        rig.bench.inject("swapped_cables", after_pulses=pulses - left)
+
+    scan = rig.take(**BOTH)
+
+    assert scan.outcome == ("failed" if swap else "completed")
+    assert_true_to_the_bench(scan.path, rig.bench, pulses=rig.bench.pulses)
