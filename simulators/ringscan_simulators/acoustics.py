@@ -13,13 +13,12 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
-from threadpoolctl import threadpool_limits
 
 from ringscan_simulators.pulse import LEAD_WIDTHS, RINGING_WIDTHS, causal_pulse, n_wave
 from ringscan_simulators.rays import typical_tissue_mm
 from ringscan_simulators.scene import HEIGHTS_MM, Z_STEP_MM, Floats, Scene
 from ringscan_simulators.sources import WAVELENGTHS_NM, sources_of
+from ringscan_simulators.table_cache import kept_on_disk
 
 _FARTHEST_DZ_MM = 25.0
 _ELEMENTS_AT_ONCE = 8
@@ -37,7 +36,12 @@ class Responses:
 
 
 @lru_cache(maxsize=3)
+@kept_on_disk
 def responses(scene: Scene) -> Responses:
+    # SciPy is a third of the start of a bench that finds its tables on disk.
+    from scipy import fft
+    from threadpoolctl import threadpool_limits
+
     (points_mm, strengths, _), paths_to = sources_of(scene)
     z_mm = points_mm[:, 2].astype(np.float64)
     if isinstance(scene.phantom, str):

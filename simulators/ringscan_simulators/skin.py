@@ -15,6 +15,7 @@ from ringscan_simulators.breast import Breast
 from ringscan_simulators.pulse import LEAD_WIDTHS, RINGING_WIDTHS, causal_pulse, n_wave
 from ringscan_simulators.rays import trace, typical_tissue_mm
 from ringscan_simulators.scene import HEIGHTS_MM, Z_STEP_MM, Capture, Floats, Scene, Shot
+from ringscan_simulators.table_cache import kept_on_disk
 
 Echoes = tuple[NDArray[np.intp], NDArray[np.floating]]
 """Samples and their heights, by element, near or far side, and sample of the pulse."""
@@ -74,6 +75,7 @@ def _samples_about(
 
 
 @lru_cache(maxsize=3)
+@kept_on_disk
 def _breast_arrivals(scene: Scene) -> NDArray[np.float64]:
     """By ring height: the path and the pulse's height, by element and near or far side."""
     breast = Breast(scene.phantom_seed)
