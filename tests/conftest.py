@@ -1,9 +1,17 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# By default, looking for garbage among the libraries' millions of objects takes a tenth of the run.
+gc.set_threshold(50_000, 5, 5)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -13,6 +21,15 @@ def _private_state(tmp_path_factory):
         for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
             patch.setenv(name, str(tmp_path_factory.mktemp("state")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting_for_the_drive(request, monkeypatch):
+    """Only a power cut shows what a flush did, and storage's tests model that. They flush for real,
+    as do real processes and every test on Windows, which is strict about what it flushes."""
+    for_real = request.path.parent.name == "storage" or request.node.get_closest_marker("realtime")
+    if not for_real and os.name != "nt":
+        monkeypatch.setattr(os, "fsync", os.fstat)
 
 
 @pytest.fixture(scope="session")
