@@ -69,9 +69,13 @@ def context(browser, service, expected_errors):
 
 @pytest.fixture
 def open_console(context, service):
-    def open_at(address="", *, token=None, url=None):
+    """In a tab that holds the token already, since a sign-in link loads the console twice."""
+
+    def open_at(address="", *, token=None):
         page = context.new_page()
-        page.goto(f"{url or service.url}/#token={token or service.token}")
+        page.goto(f"{service.url}/console/icon.svg")
+        page.evaluate("it => sessionStorage.setItem('ringscan.token', it)", token or service.token)
+        page.goto(service.url)
         page.locator(".console").wait_for()
         if address:
             page.evaluate("address => (location.hash = address)", address)

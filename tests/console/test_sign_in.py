@@ -7,8 +7,9 @@ from tests.console.support import assert_accessible, button, light
 pytestmark = pytest.mark.realtime
 
 
-def test_the_link_signs_in_and_leaves_no_token_in_the_address(service, open_console):
-    page = open_console()
+def test_the_link_signs_in_and_leaves_no_token_in_the_address(service, context):
+    page = context.new_page()
+    page.goto(f"{service.url}/#token={service.token}")
     expect(light(page)).to_contain_text("Off, confirmed")
     expect(page.locator("header .simulated")).to_contain_text("SIMULATED")
     visited = page.evaluate("navigation.entries().map(entry => entry.url)")
