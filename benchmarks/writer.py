@@ -1,6 +1,6 @@
 """Sustained speed of the scan writer beside three other Zarr writers, on full-size frames.
 
-    python -m benchmarks.writer [--frames 390] [--rounds 3] [--folder DIR]
+    python -m benchmarks.writer [--frames 390] [--rounds 5] [--folder DIR]
 
 Each writer stores the same frames as fast as it can, one chunk a frame, with Blosc LZ4 and
 bit-shuffle. The time runs from creating the array to closing it. Writers take turns, the median
@@ -10,6 +10,7 @@ use every core.
 """
 
 import argparse
+import math
 import os
 import statistics
 import sys
@@ -25,6 +26,7 @@ import zarr
 from scipy.signal import butter, sosfilt
 from zarr.codecs import BloscCodec, Crc32cCodec
 
+from ringscan_acquisition.control.loop import TICK_S
 from ringscan_storage.array_documents import signal_document
 from ringscan_storage.layout import FrameLabels
 from ringscan_storage.writer import SYNC_EVERY_S, ScanWriter
@@ -56,8 +58,12 @@ def with_ringscan(path, frames):
     done = threading.Event()
 
     def keep_syncing():
-        while not done.wait(SYNC_EVERY_S):
-            writer.sync()
+        """As the instrument's recorder does, at each tick of the sequencer."""
+        synced_s = -math.inf
+        while not done.wait(TICK_S - time.monotonic() % TICK_S):
+            if writer.sync_is_due(time.monotonic() - synced_s):
+                synced_s = time.monotonic()
+                writer.sync()
 
     syncing = threading.Thread(target=keep_syncing)
     syncing.start()
@@ -125,7 +131,7 @@ def with_acquire_zarr(path, frames):
 
 
 WRITERS = {
-    "ringscan": (with_ringscan, f"every {SYNC_EVERY_S} s, and at the end"),
+    "ringscan": (with_ringscan, f"at least every {SYNC_EVERY_S} s, and at the end"),
     "zarr-python": (with_zarr, "never"),
     "tensorstore": (with_tensorstore, "each chunk"),
     "acquire-zarr": (with_acquire_zarr, "each chunk"),
@@ -152,7 +158,7 @@ def measure(write, frames, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--frames", type=int, default=390)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--folder", help="on the disk to measure; by default the temporary folder")
     options = parser.parse_args()
     distinct = list(noise_frames())

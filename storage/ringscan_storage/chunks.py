@@ -8,8 +8,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import blosc
 import numpy as np
-from numcodecs import blosc
 from numpy.typing import NDArray
 
 from ringscan_storage.crc import checksum
@@ -19,15 +19,28 @@ from ringscan_storage.layout import SIGNAL, DamagedScan, ScanError
 BLOSC_LEVEL = 5
 _CHECKSUM_OF_SEALED = 0x48674BC7  # Of any bytes followed by their own CRC-32C.
 
-blosc.use_threads = False  # Its pool would compete with the instrument's threads.
+Bytes = bytes | NDArray[np.uint8]
+
+blosc.set_nthreads(1)  # Its pool would compete with the instrument's threads.
+blosc.set_releasegil(True)
+
+
+def seal_for(content: bytes | NDArray[Any]) -> bytes:
+    """What follows the content in its chunk."""
+    return checksum(content).to_bytes(4, "little")
 
 
 def sealed(content: bytes) -> bytes:
-    return content + checksum(content).to_bytes(4, "little")
+    return content + seal_for(content)
 
 
-def is_intact(chunk: bytes) -> bool:
+def is_intact(chunk: Bytes) -> bool:
     return len(chunk) > 4 and checksum(chunk) == _CHECKSUM_OF_SEALED
+
+
+def content_of(chunk: Bytes) -> NDArray[np.uint8]:
+    """Without a copy."""
+    return np.frombuffer(chunk, np.uint8)[:-4]
 
 
 def stored_checksum(chunk: bytes) -> int:
@@ -93,22 +106,20 @@ def keep_memory_for_frames(frame_bytes: int) -> None:
 
 def write_frame(scan: Path, frame: int, signal: NDArray[Any]) -> int:
     """Returns the chunk's checksum."""
-    packed = blosc.compress(signal, b"lz4", BLOSC_LEVEL, blosc.BITSHUFFLE)
-    crc32c = checksum(packed)
-    write_file(place_for_frame(scan, frame), packed, crc32c.to_bytes(4, "little"))
-    return crc32c
+    packed = blosc.compress(signal.data, signal.itemsize, BLOSC_LEVEL, blosc.BITSHUFFLE, "lz4")
+    seal = seal_for(packed)
+    write_file(place_for_frame(scan, frame), packed, seal)
+    return stored_checksum(seal)
 
 
-def decode_frame(
-    chunk: bytes, shape: tuple[int, ...], dtype: np.dtype[Any], what: str
-) -> NDArray[Any]:
-    signal = np.empty(shape, dtype)
+def decode_frame(chunk: bytes, signal: NDArray[Any], what: str) -> None:
+    """Fills `signal`, which must be writable and contiguous."""
     # Blosc trusts the two sizes in its header, and would leave a larger buffer partly unwritten.
     unpacked, packed = (int.from_bytes(chunk[at : at + 4], "little") for at in (4, 12))
     if (unpacked, packed) != (signal.nbytes, len(chunk) - 4):
-        raise ScanError(f"{what} does not hold {shape[0]} × {shape[1]} samples of {dtype}.")
+        elements, samples = signal.shape
+        raise ScanError(f"{what} does not hold {elements} × {samples} samples of {signal.dtype}.")
     try:
-        blosc.decompress(memoryview(chunk)[:-4], signal)
-    except RuntimeError as error:
+        blosc.decompress_ptr(content_of(chunk), signal.ctypes.data)
+    except blosc.blosc_extension.error as error:
         raise ScanError(f"{what} cannot be decompressed: {error}.") from error
-    return signal

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 TEMPORARY = ".tmp"
@@ -19,37 +18,52 @@ _RENAME_WAITS_S = (0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 1, 2)
 _SYNCS_AT_ONCE = 16
 _LIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
 _KEEP_SIZE = 1  # FALLOC_FL_KEEP_SIZE, so that a file never shows bytes that were not written.
+_START_WRITING = 2  # SYNC_FILE_RANGE_WRITE
+
+_Opening = tuple[Path, int]
+"""What to sync, and the flags with which to open it."""
 
 
 def make_folder(path: Path) -> None:
     path.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_file(path: Path, *parts: bytes) -> None:
-    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        _allocate(file.fileno(), sum(map(len, parts)))
+def write_file(path: Path, *parts: bytes | memoryview, private: bool = True) -> None:
+    mode = 0o600 if private else 0o666
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        _allocate(file.fileno(), sum(memoryview(part).nbytes for part in parts))
         file.writelines(parts)
 
 
 def sync_files(paths: Iterable[Path]) -> None:
-    _sync(paths, os.O_RDWR | _BINARY)  # Windows flushes only what is open for writing.
+    _sync(_files_to_open(paths))
 
 
 def sync_folders(paths: Iterable[Path]) -> None:
-    if os.name != "nt":  # Windows cannot open a folder; NTFS logs a file's name with the file.
-        _sync(paths, os.O_RDONLY)
+    _sync(_folders_to_open(paths))
 
 
 def sync_under(root: Path, files: list[Path]) -> None:
     """Make the files durable, with every folder that leads to them from `root`."""
-    sync_files(files)
     folders = {root}
     for file in files:
         folder = file.parent
         while folder not in folders:
             folders.add(folder)
             folder = folder.parent
-    sync_folders(folders)
+    _sync(_files_to_open(files) + _folders_to_open(folders))
+
+
+def start_write_back(paths: Iterable[Path]) -> None:
+    """Sets the drive to work, so that a later sync has less to wait for. Nothing is durable yet.
+
+    It is only a hint: that sync reports a broken disk. It waits while the drive's queue is full.
+    """
+    if _LIBC:
+        for path in paths:
+            with path.open("rb", buffering=0) as file:
+                whole = ctypes.c_int64(0)
+                _LIBC.sync_file_range(file.fileno(), whole, whole, _START_WRITING)
 
 
 def rename(source: Path, target: Path) -> None:
@@ -108,20 +122,28 @@ def _allocate(descriptor: int, size_bytes: int) -> None:
         _LIBC.fallocate(descriptor, _KEEP_SIZE, ctypes.c_long(0), ctypes.c_long(size_bytes))
 
 
-def _sync(paths: Iterable[Path], flags: int) -> None:
+def _files_to_open(paths: Iterable[Path]) -> list[_Opening]:
+    """Windows flushes only what is open for writing."""
+    return [(path, os.O_RDWR | _BINARY) for path in paths]
+
+
+def _folders_to_open(paths: Iterable[Path]) -> list[_Opening]:
+    """Windows cannot open a folder; NTFS logs a file's name with the file."""
+    return [] if os.name == "nt" else [(path, os.O_RDONLY) for path in paths]
+
+
+def _sync(openings: list[_Opening]) -> None:
     """Syncs that wait together share the drive's flushes, and one wait behind other programs."""
-    paths = list(paths)
-    threads = min(len(paths), _SYNCS_AT_ONCE)
+    threads = min(len(openings), _SYNCS_AT_ONCE)
     if threads < 2:
-        _sync_in_turn(paths, flags)
+        _sync_in_turn(openings)
         return
     with ThreadPoolExecutor(threads, "sync") as pool:
-        shares = [paths[first::threads] for first in range(threads)]
-        list(pool.map(partial(_sync_in_turn, flags=flags), shares))
+        list(pool.map(_sync_in_turn, [openings[first::threads] for first in range(threads)]))
 
 
-def _sync_in_turn(paths: list[Path], flags: int) -> None:
-    for path in paths:
+def _sync_in_turn(openings: list[_Opening]) -> None:
+    for path, flags in openings:
         descriptor = os.open(path, flags)
         try:
             os.fsync(descriptor)

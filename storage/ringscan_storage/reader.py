@@ -96,12 +96,15 @@ class Scan:
     def dtype(self) -> np.dtype[Any]:
         return self._signal.dtype
 
-    def read_frame(self, index: int) -> NDArray[Any]:
-        """A new array, `[element, sample]`. Raises ScanError if the frame is missing or damaged."""
+    def read_frame(self, index: int, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """The frame, as `[element, sample]`. Raises ScanError if it is missing or damaged.
+
+        It is a new array, unless `out` is given. Fresh memory can cost more than the reading.
+        """
         if not 0 <= index < self.frames:
             raise IndexError(f"There is no frame {index}: {self.path} has {self.frames} frames.")
         recorded = None if self.signal_crc32c is None else int(self.signal_crc32c[index])
-        return _read_signal(self.path, self._signal, int(index), recorded, self.signal_crc32c)
+        return _read_signal(self.path, self._signal, int(index), recorded, self.signal_crc32c, out)
 
     def check_frame(self, index: int) -> None:
         """Raises ScanError as `read_frame` would, at a fraction of its cost."""
@@ -208,12 +211,18 @@ def _read_signal(
     frame: int,
     recorded: int | None,
     all_recorded: NDArray[np.uint32] | None,
+    out: NDArray[Any] | None = None,
 ) -> NDArray[Any]:
-    what = f"Frame {frame}"
-    if not signal.native:
-        return signal.read_with_zarr(frame, what)
-    chunk = _checked_chunk(scan, frame, recorded, all_recorded)
-    return chunks.decode_frame(chunk, signal.shape[1:], signal.dtype, what)
+    what, shape = f"Frame {frame}", signal.shape[1:]
+    if out is None:
+        out = np.empty(shape, signal.dtype)
+    elif (out.shape, out.dtype) != (shape, signal.dtype) or not out.flags.carray:
+        raise ValueError(f"`out` must be a writable, contiguous {shape} array of {signal.dtype}.")
+    if signal.native:
+        chunks.decode_frame(_checked_chunk(scan, frame, recorded, all_recorded), out, what)
+    else:
+        out[...] = signal.read_with_zarr(frame, what)
+    return out
 
 
 def _checked_chunk(

@@ -212,13 +212,14 @@ def _frame_problems(
     if found.frames > present + _MAX_MISSING:
         raise ScanError(f"The signal claims {found.frames} frames, and has chunks for {present}.")
     recorded = found.labels.get(SIGNAL_CHECKSUMS, np.empty(0))
+    decoded = np.empty(signal.shape[1:], signal.dtype)
     for frame in range(found.frames):
         what = f"Frame {frame}"
         try:
             chunk = chunks.read_chunk(chunks.frame_path(found.path, frame), what)
             if frame < len(recorded):
                 chunks.require_recorded(chunk, recorded[frame], recorded, what)
-            chunks.decode_frame(chunk, signal.shape[1:], signal.dtype, what)
+            chunks.decode_frame(chunk, decoded, what)
         except ScanError as error:
             yield Problem(str(error), frame)
         if progress:

@@ -19,6 +19,7 @@ from ringscan_storage.closing import close_scan, salvage_frames
 from ringscan_storage.files import (
     make_folder,
     rename,
+    start_write_back,
     sync_files,
     sync_folders,
     sync_under,
@@ -40,7 +41,9 @@ from ringscan_storage.layout import (
 from ringscan_storage.metadata import encoded, write_root
 
 SYNC_EVERY_S = 0.2
-"""How often to call `sync` while frames stream. What is left for `finish` delays the outcome."""
+"""While frames stream. What is left for `finish` delays the outcome."""
+_SYNC_SOONER_BYTES = 32_000_000
+"""Frames that come faster than this in `SYNC_EVERY_S` need a drive that never stands idle."""
 
 # What `finish` writes: some 50 files and folders, the attributes, and each pulse's labels.
 _RESERVE_BYTES = 320_000
@@ -67,7 +70,8 @@ class ScanWriter:
         self._sync_error: OSError | None = None
         self._syncing = threading.Lock()  # `append` never takes it.
         self._ending = self._finished = False
-        chunks.keep_memory_for_frames(math.prod(frame_shape) * dtype.itemsize)
+        self._frame_bytes = math.prod(frame_shape) * dtype.itemsize
+        chunks.keep_memory_for_frames(self._frame_bytes)
 
     @classmethod
     def create(
@@ -129,6 +133,10 @@ class ScanWriter:
         journal.write_record(self.path, journal.Record(self._frames, crc32c, labels))
         self._frames += 1
 
+    def sync_is_due(self, since_last_s: float) -> bool:
+        waiting_bytes = (self._frames - self._frames_synced) * self._frame_bytes
+        return since_last_s >= SYNC_EVERY_S or waiting_bytes >= _SYNC_SOONER_BYTES
+
     def sync(self) -> None:
         """Make every frame appended so far durable. Does nothing once the scan is ending."""
         with self._syncing:
@@ -183,14 +191,20 @@ class ScanWriter:
         if not new:
             return
         try:
-            files = [chunks.frame_path(self.path, frame) for frame in new]
+            files = self._chunk_paths(new)
+            start_write_back(files)
             sync_under(chunks.frames_folder(self.path), files)
+            # Here and not in `append`, which must never wait for the drive.
+            start_write_back(self._chunk_paths(range(new.stop, self._frames)))
             sync_files([self.path / JOURNAL])
         except OSError as error:
             # A second fsync may succeed although the data never reached the disk.
             self._sync_error = error
             raise
         self._frames_synced = new.stop
+
+    def _chunk_paths(self, frames: range) -> list[Path]:
+        return [chunks.frame_path(self.path, frame) for frame in frames]
 
     def _durable_records(self) -> journal.Records:
         if self._sync_error is None:

@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 import zarr
 
+from ringscan_storage import chunks
 from ringscan_storage.reader import (
     ScanError,
     newest_frame,
@@ -65,6 +66,24 @@ def test_a_scan_that_xarray_saved_again_still_opens(scan, tmp_path):
     data = xr.open_zarr(scan, chunks=None).load().drop_encoding()
     data.to_zarr(tmp_path / "copy.zarr", consolidated=False)
     assert_holds(tmp_path / "copy.zarr", range(FRAMES))
+
+
+def test_a_frame_is_read_into_the_callers_array_only_if_that_fits(scan):
+    opened, out = open_scan(scan), signal(0)
+    assert opened.read_frame(3, out) is out
+    assert np.array_equal(out, signal(3))
+    locked = np.frombuffer(out.tobytes(), out.dtype).reshape(out.shape)
+    for unfit in (out[1:], out.view(np.uint16), out[::-1], np.asfortranarray(out), locked):
+        with pytest.raises(ValueError, match="writable, contiguous"):
+            opened.read_frame(1, unfit)
+    assert np.array_equal(out, signal(3))
+
+
+def test_a_chunk_that_is_sealed_but_is_not_blosc_is_refused(scan):
+    garbled = chunk(scan, 0).read_bytes()[:-4]
+    garbled = chunks.sealed(b"\xff" + garbled[1:])
+    with pytest.raises(ScanError, match="Frame 0 cannot be decompressed"):
+        chunks.decode_frame(garbled, signal(0), "Frame 0")
 
 
 def test_a_missing_damaged_or_misplaced_frame_is_refused_by_number(scan):

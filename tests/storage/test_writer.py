@@ -90,6 +90,17 @@ def test_the_outcome_is_written_only_after_all_else_is_durable(tmp_path, path, m
     assert seen == [([], path.stat().st_ino)]
 
 
+def test_a_sync_is_due_by_the_clock_or_sooner_after_a_burst(path):
+    frame = np.zeros((8, 1_000_000), np.int16)  # 16 MB
+    writer = begin(path, samples=frame.shape[1])
+    writer.append(frame, labels(0))
+    assert (writer.sync_is_due(0.19), writer.sync_is_due(0.2)) == (False, True)
+    writer.append(frame, labels(1))
+    assert writer.sync_is_due(0)
+    writer.sync()
+    assert not writer.sync_is_due(0)
+
+
 def test_append_goes_on_while_a_sync_is_stalled(path, monkeypatch):
     writer = begin(path, range(2))
     stalled, released = threading.Event(), threading.Event()

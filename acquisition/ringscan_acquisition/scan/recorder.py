@@ -12,7 +12,7 @@ from ringscan_acquisition.phases import Outcome
 from ringscan_acquisition.trouble import Trouble
 from ringscan_drivers.roles import Block
 from ringscan_storage.layout import FrameLabels, SkinPulse
-from ringscan_storage.writer import SYNC_EVERY_S, ScanWriter
+from ringscan_storage.writer import ScanWriter
 
 if TYPE_CHECKING:
     from ringscan_acquisition.scan.state import Capturing
@@ -61,7 +61,7 @@ class Recorder:
         while backlog and backlog[0][0].done:
             backlog.popleft()
         syncing = self._sync is not None and not self._sync.done
-        if not syncing and now_s - self._sync_s >= SYNC_EVERY_S:
+        if not syncing and self.writer.sync_is_due(now_s - self._sync_s):
             self._sync, self._sync_s = station.syncer.run(self._capture.sync), now_s
         if (
             len(backlog) * station.rig.frame_bytes > MAX_BACKLOG_BYTES

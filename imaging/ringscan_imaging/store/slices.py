@@ -10,7 +10,8 @@ import numpy as np
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.geometry import Floats, Grid
 from ringscan_imaging.store.stored import IMAGE
-from ringscan_storage.crc import checksum
+from ringscan_storage.chunks import content_of, is_intact, seal_for
+from ringscan_storage.files import write_file
 
 Place = tuple[int, int, int]
 """A slice's t, c and z."""
@@ -19,8 +20,7 @@ Place = tuple[int, int, int]
 def write_slice(folder: Path, place: Place, values: Floats) -> None:
     path, content = _path(folder, place), np.ascontiguousarray(values, "<f4")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        file.writelines([content.data, checksum(content).to_bytes(4, "little")])
+    write_file(path, content.data, seal_for(content), private=False)  # Its folder decides that.
 
 
 def read_slice(folder: Path, place: Place, grid: Grid) -> Floats:
@@ -28,8 +28,8 @@ def read_slice(folder: Path, place: Place, grid: Grid) -> Floats:
         chunk = np.fromfile(_path(folder, place), np.uint8)
     except FileNotFoundError:
         raise ImagingError(f"A slice in {folder} is missing. Reconstruct the scan again.") from None
-    content, stored = chunk[:-4], int.from_bytes(chunk[-4:].tobytes(), "little")
-    if len(content) != 4 * grid.rows * grid.columns or checksum(content) != stored:
+    content = content_of(chunk)
+    if len(content) != 4 * grid.rows * grid.columns or not is_intact(chunk):
         raise ImagingError(f"A slice in {folder} is damaged: it fails its checksum.")
     return content.view("<f4").reshape(grid.rows, grid.columns)
 
