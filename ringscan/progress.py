@@ -15,19 +15,21 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
     stderr = Console(
         stderr=True, force_jupyter=False, markup=False, emoji=False, highlight=False, soft_wrap=True
     )
+    in_a_terminal = stderr.is_terminal
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     with Progress(
         *columns,
         console=stderr,
         transient=True,
         redirect_stdout=False,
-        disable=not stderr.is_terminal,
+        disable=not in_a_terminal,
     ) as bar:
         task = bar.add_task("", total=1)
 
         def show(share: float, step: str) -> None:
-            if not stderr.is_terminal and printable(step) != bar.tasks[0].description:
-                stderr.print(printable(step))
-            bar.update(task, completed=share, description=printable(step))
+            step = printable(step)
+            if not in_a_terminal and step != bar.tasks[0].description:
+                stderr.print(step)
+            bar.update(task, completed=share, description=step)
 
         yield show
