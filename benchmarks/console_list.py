@@ -6,21 +6,21 @@ There are five scans to a subject, so 10,000 scans are of 2,000 subjects.
 
 import argparse
 import asyncio
-import shutil
 import sys
 import tempfile
+import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import sync_playwright
-
 from ringscan.service.simulated import running_service
+from ringscan.study.manifest import manifest
 from ringscan_acquisition.status import ScanStatus
 from ringscan_api.examples import EXAMPLES
 from ringscan_api.records.database import Database
 from ringscan_api.records.index import ScanIndex
+from tests.console.support import chromium
 
 FEW = 100
 FIRST_UTC = datetime(2025, 1, 1, tzinfo=UTC)
@@ -74,6 +74,13 @@ async def fill_index(data_dir, scans):
         await database.flush()
 
 
+def manifest_s(service):
+    """What `ringscan list --csv` does, without its start-up."""
+    began_s = time.perf_counter()
+    manifest(service.client.scans())
+    return time.perf_counter() - began_s
+
+
 def one_round(page):
     times_ms = {}
     for name, (action, value, rows) in STEPS.items():
@@ -98,8 +105,8 @@ def main():
         for name, scans in (("few", FEW), ("many", options.scans)):
             asyncio.run(fill_index(folder / name / "data", scans))
             services.append(held.enter_context(running_service(folder / name)))
-        chromium = held.enter_context(sync_playwright()).chromium
-        browser = held.enter_context(chromium.launch(executable_path=shutil.which("chromium")))
+        listed_s = [manifest_s(service) for service in services]
+        browser = held.enter_context(chromium())
         pages = [browser.new_page(viewport={"width": 1366, "height": 768}) for _ in services]
         for page, service in zip(pages, services, strict=True):
             page.goto(f"{service.url}/#token={service.token}")
@@ -124,6 +131,7 @@ def main():
         f"\nWith {options.scans:,} scans, the study page takes {study / listed:.2f} of the list's "
         f"time to open: {'met' if met[-1] else 'MISSED'}."
     )
+    print("The manifest of every scan takes {:.2f} s and {:.2f} s.".format(*listed_s))
     return 0 if all(met) else 1
 
 

@@ -25,7 +25,8 @@ from pathlib import Path
 os.environ.update(NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import ringscan_analysis
-from benchmarks.growth_inputs import INPUTS
+from benchmarks.growth_analyses import ANALYSES
+from benchmarks.growth_inputs import INPUTS, pacs_for
 from ringscan.cli import COMMANDS, main
 
 SCALES = 1, 10
@@ -70,12 +71,16 @@ def costs_at(folder, make, scale, profile):
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "vault").mkdir(parents=True)
     with chdir(folder):
-        lines = enumerate(in_a_fork(make, scale))
-        return [(line, *in_a_fork(cost, line, profile and f"{n}.prof")) for n, line in lines]
+        lines = in_a_fork(make, scale)
+        with pacs_for(lines):
+            return [
+                (line, *in_a_fork(cost, line, profile and f"{n}.prof"))
+                for n, line in enumerate(lines)
+            ]
 
 
 def run():
-    inputs = {make.__name__: make for make in INPUTS}
+    inputs = {make.__name__: make for make in (*INPUTS, *ANALYSES)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("inputs", nargs="*", default=inputs, help=", ".join(inputs))
     parser.add_argument("--keep", type=Path, help="keep the inputs and results here")

@@ -8,18 +8,17 @@ are drawn by the service, and are timed without being shown.
 
 import argparse
 import re
-import shutil
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from ringscan_imaging.jobs.reconstruct import reconstruct
 from ringscan_imaging.settings import Settings
 from tests.analysis.read_case import BENCH, take_case
-from tests.console.support import site_service
+from tests.console.support import chromium, site_service
 
 TARGET_PER_S = 20
 MOVE = """async (canvas, count) => {
@@ -42,9 +41,8 @@ def full_volume(data):
     return reconstruct(scan, data / "reconstructions", settings).record.axes.shape[2:]
 
 
-def in_the_browser(service, playwright):
+def in_the_browser(service, browser):
     token = service.client.add_token(f"reader-{time.time_ns()}", "reader").token
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     page, rates = browser.new_page(viewport={"width": 1920, "height": 1080}), {}
     page.goto(f"{service.url}/#token={token}")
     page.get_by_role("link", name="P001").click()
@@ -66,13 +64,13 @@ def main():
         folder = options.keep or Path(scratch)
         shape = full_volume(folder / "data")
         print(f"SIMULATED. {' x '.join(map(str, shape))} voxels.")
-        with site_service(folder) as service, sync_playwright() as playwright:
+        with site_service(folder) as service, chromium() as browser:
             service.client.slice_picture("full", z=0)  # Waits for the imaging process.
             began_s = time.monotonic()
             for z in range(shape[0]):
                 service.client.slice_picture("full", z=z)
             peer = shape[0] / (time.monotonic() - began_s)
-            rates = in_the_browser(service, playwright)
+            rates = in_the_browser(service, browser)
     for view, rate in rates.items():
         print(f"{view}: {rate:.0f} a second, {rate / peer:.1f} times Review's {peer:.0f}.")
     return int(min(rates[view] for view in ("Front", "Side", "Axial")) < TARGET_PER_S)

@@ -23,26 +23,16 @@ import acquire_zarr
 import numpy as np
 import tensorstore
 import zarr
-from scipy.signal import butter, sosfilt
 from zarr.codecs import BloscCodec, Crc32cCodec
 
+from benchmarks.noise import ELEMENTS, SAMPLES, noise_frames
 from ringscan_acquisition.control.loop import TICK_S
 from ringscan_storage.array_documents import signal_document
 from ringscan_storage.layout import FrameLabels
 from ringscan_storage.writer import SYNC_EVERY_S, ScanWriter
 
-ELEMENTS, SAMPLES = 512, 4000
 FRAME_MB = ELEMENTS * SAMPLES * 2 / 1e6
 RIG_MB_S = 30 * FRAME_MB
-
-
-def noise_frames():
-    """12-bit noise in the transducers' band. There are too many to stay in the CPU's cache."""
-    rng = np.random.default_rng(0)
-    band = butter(2, [1.1e6, 3.4e6], "bandpass", fs=40e6, output="sos")
-    for _ in range(16):
-        noise = sosfilt(band, rng.standard_normal((ELEMENTS, SAMPLES)))
-        yield np.round(noise * 100 / noise.std()).astype(np.int16)
 
 
 def with_ringscan(path, frames):

@@ -9,12 +9,13 @@ LESION = Lesion(x_mm=16, y_mm=12, z_mm=26, long_axis_mm=16, short_axis_mm=12, ve
 BENCH = MEDIUM.model_copy(update={"lesions": (LESION,)})
 
 
-def take_case(path, duration_s=0.5, z_mm=(22, 30), purpose="patient"):
+def take_case(path, duration_s=0.5, z_mm=(22, 30), purpose="patient", subject="P001"):
     """With all the attributes that a service needs to list it."""
-    plan = VolumePlan(kind="volume", subject="P001", side="left", purpose=purpose)
+    plan = VolumePlan(kind="volume", subject=subject, side="left", purpose=purpose)
     begun = {name: EXAMPLES["Scan"][name] for name in ("operator", "started_utc")}
     listed = begun | {
         "id": path.stem,
+        "subject": subject,
         "plan": plan.model_dump(mode="json"),
         "reason": None,
         "exposure": None,

@@ -1,18 +1,10 @@
 """Real Chromium on a real service. Each test also fails on an error in the browser's log."""
 
-import shutil
-from pathlib import Path
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.api.support import return_to_standby
-from tests.console.support import AXE, PATIENCE_MS, site_service
+from tests.console.support import AXE, PATIENCE_MS, chromium, site_service
 
-BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
-"""The first takes half the processor time of the others."""
-NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
-"""Or Chromium would emulate one."""
 VIEWPORT = {"width": 1366, "height": 768}
 
 
@@ -20,12 +12,8 @@ VIEWPORT = {"width": 1366, "height": 768}
 def browser():
     if not AXE.is_file():
         pytest.skip("axe-core is not installed: run `npm ci`")
-    with sync_playwright() as playwright:
-        path = next(filter(None, map(shutil.which, BROWSERS)), playwright.chromium.executable_path)
-        if not Path(path).is_file():
-            pytest.skip("there is no Chromium: install it, or run `playwright install chromium`")
-        with playwright.chromium.launch(executable_path=path, args=NO_GPU) as chromium:
-            yield chromium
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="package")

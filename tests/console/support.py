@@ -1,11 +1,13 @@
 """A service with short protocols, and the steps that the console's tests share."""
 
 import re
+import shutil
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.sync_api import expect
+import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from ringscan import Client
 from ringscan.service.launcher import service_process
@@ -14,6 +16,10 @@ from ringscan_simulators.process import run_bench
 from ringscan_simulators.settings import BenchSettings
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
+"""The first takes half the processor time of the others."""
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
+"""Or Chromium would emulate one."""
 PATIENCE_MS = 45_000
 SITE_PROTOCOLS = """
 [[protocols]]
@@ -44,6 +50,16 @@ class Service:
     pid: int
     client: Client
     bench: Bench
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        path = next(filter(None, map(shutil.which, BROWSERS)), playwright.chromium.executable_path)
+        if not Path(path).is_file():
+            pytest.skip("there is no Chromium: install it, or run `playwright install chromium`")
+        with playwright.chromium.launch(executable_path=path, args=NO_GPU) as browser:
+            yield browser
 
 
 @contextmanager

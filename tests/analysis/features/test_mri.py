@@ -30,7 +30,7 @@ def write_series(folder, volume, axes=AXIAL, number=1, phases=(1,), **tags):
             one.PixelSpacing, one.ImageOrientationPatient = [1, 1], [*axes[0], *axes[1]]
             one.ImagePositionPatient = [0, 0, n] if axial else [n, 0, volume.shape[2] - 1]
             one.update(tags)
-            one.save_as(folder / f"{number}-{phase}-{n * 37 % 101}", enforce_file_format=True)
+            one.save_as(folder / f"{number}-{phase}-{n * 37 % 101}-{n}", enforce_file_format=True)
     return folder
 
 
