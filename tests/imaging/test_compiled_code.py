@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from ringscan_imaging.beamform import blocks, elevation, kernel, patch, rays, simd
+from ringscan_imaging.beamform import beams, blocks, elevation, kernel, patch, rays, simd, tile
 from ringscan_imaging.focus import chord_kernel
 
 TAKEN_IN = {
-    kernel: (patch, rays, simd),
+    kernel: (beams, blocks, patch, rays, simd, tile),
     elevation: (blocks, simd),
     chord_kernel: (blocks, rays, simd),
 }

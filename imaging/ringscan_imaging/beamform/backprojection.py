@@ -5,6 +5,7 @@ each element. Elements that are unusable, or have no sample for the pixel, are l
 In a `plain` projection, as in delay-and-sum, all elements weigh the same.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
@@ -12,16 +13,32 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from ringscan_imaging.beamform.kernel import TILE, aligned_zeros, project_band
+from ringscan_imaging.beamform.kernel import Room, aligned_zeros, project_tile
 from ringscan_imaging.beamform.medium import Medium
-from ringscan_imaging.beamform.patch import CHANNEL_GROUP, ELEMENT_ROWS, LANE_COUNTS
+from ringscan_imaging.beamform.patch import (
+    CHANNEL_GROUP,
+    FLAT,
+    LANE_COUNTS,
+    LATEST,
+    LISTENER_FIELDS,
+    NORMAL_X,
+    NORMAL_Y,
+    PATCH,
+    START,
+    X,
+    Y,
+)
 from ringscan_imaging.beamform.rays import Fans, trace
-from ringscan_imaging.geometry import Doubles, Elements, Floats, Grid
+from ringscan_imaging.beamform.tile import Delays, Tile, tiles_of
+from ringscan_imaging.geometry import Elements, Flags, Floats, Grid
 from ringscan_imaging.signals.filtering import Timebase
 from ringscan_imaging.threads import THREADS, in_threads
 
 _SAME_PLACE_MM = 1e-3
 _LARGEST = 1e7
+_TILE_RADII, _TILE_PATCHES = 0.2, (4, 16)
+"""A tile's side. In a larger one less of the beams is wasted, but fewer elements lie far enough."""
+_ROWS_AT_ONCE = 32
 # The symmetries of a square, as (swap x and y, then the sign of x, the sign of y).
 _SYMMETRIES = [(swap, sx, sy) for swap in (False, True) for sx in (1, -1) for sy in (1, -1)]
 
@@ -66,13 +83,8 @@ def project_stack(
 
     A caller that has traced the medium's `fans` for these elements can spare that work.
     """
-    table = _element_table(elements, elements.usable.astype(float))
-    images, coverage = _sum(
-        stack, lanes, table, timebase, medium, grid, threads, plain, progress, fans
-    )
-    shares = _reciprocal(coverage)
-    in_threads(lambda image: np.multiply(image, shares, image), images, threads=min(threads, lanes))
-    return images
+    table, setting = _element_table(elements, elements.usable), (timebase, medium, grid, threads)
+    return _sum(stack, lanes, table, *setting, plain, progress, fans)[0]
 
 
 def project_frame(
@@ -91,34 +103,29 @@ def project_frame(
     eight elements, each for its own turned copy of the image.
     """
     symmetries = _symmetries(elements, medium, grid)
-    if len(symmetries) == 1 and elements.usable.any():
-        working = Elements.at(elements.x_mm[elements.usable], elements.y_mm[elements.usable])
-        stack, setting = stack_of([term[elements.usable]]), (timebase, working, medium, grid)
-        return np.asarray(project_stack(stack, 1, *setting, threads=threads, plain=plain)[0])
+    if len(symmetries) == 1 or not elements.usable.all():
+        fans = _kept_fans(medium, _element_table(elements, 1)[:, :2].tobytes(), threads)
+        stack, setting = stack_of([term]), (timebase, elements, medium, grid)
+        return np.asarray(
+            project_stack(stack, 1, *setting, threads=threads, fans=fans, plain=plain)[0]
+        )
     partners = np.array([partner for _, partner in symmetries])
     leaders = np.flatnonzero(partners.min(axis=0) == np.arange(len(term)))
     # An element on a mirror line is its own partner, and would count twice.
     shares = 1 / (partners[:, leaders] == leaders).sum(axis=0)
     stack = empty_stack(len(leaders), timebase.samples, len(symmetries))
     for lane, members in enumerate(partners[:, leaders]):
-        rows = np.flatnonzero(elements.usable[members])
-        stack[rows, :, lane] = term[members[rows]]
-    table = _element_table(elements, np.ones(len(term)))[leaders]
+        stack[: len(leaders), :, lane] = term[members]
+    table = _element_table(elements, 1)[leaders]
     table[:, 2:] *= shares[:, None]
     fans = _kept_fans(medium, table[:, :2].tobytes(), threads)
     shared = timebase, medium, grid, threads, plain
-    images, coverage = _sum(stack, len(symmetries), table, *shared, fans=fans)
+    images, coverage = _sum(stack, len(symmetries), table, *shared, fans=fans, averaged=False)
 
     turns = [turn for turn, _ in symmetries]
     copies = list(images), [coverage] * len(turns)
     image, coverage = in_threads(lambda each: _unturn(each, turns), copies, threads=threads)
-    if not elements.usable.all():
-        table = _element_table(elements, np.ones(len(term)))[~elements.usable]
-        silence = empty_stack(len(table), timebase.samples, 1)
-        remaining = coverage - _sum(silence, 0, table, *shared)[1]
-        coverage = np.where(remaining > 1e-4 * coverage, remaining, 0)
-    image *= _reciprocal(coverage)
-    return image
+    return np.asarray(np.divide(image, coverage, out=image, where=coverage > 0))
 
 
 @lru_cache(maxsize=1)
@@ -165,26 +172,30 @@ def _unturn(images: list[Floats], turns: list[Turn]) -> Floats:
         else:
             total += image[::sy, ::sx]
     if any(swap for swap, _, _ in turns):
-        for top in range(0, len(swapped), TILE):
-            total[:, top : top + TILE] += swapped[top : top + TILE].T
+        for top in range(0, len(swapped), _ROWS_AT_ONCE):
+            total[:, top : top + _ROWS_AT_ONCE] += swapped[top : top + _ROWS_AT_ONCE].T
     return total
 
 
-def _element_table(elements: Elements, weights: Doubles) -> Floats:
-    inward = -weights / np.hypot(elements.x_mm, elements.y_mm)
+def _element_table(elements: Elements, weights: Flags | float) -> Floats:
+    inward = weights / -np.hypot(elements.x_mm, elements.y_mm)
     columns = [elements.x_mm, elements.y_mm, elements.x_mm * inward, elements.y_mm * inward]
     return np.column_stack(columns).astype(np.float32)
 
 
-def _in_groups(table: Floats, channels: int, per_mm: float, *, plain: bool) -> Floats:
-    """As the kernel takes it: `[group, row, channel]`, in samples."""
-    rows = np.zeros((channels, ELEMENT_ROWS), np.float32)
-    rows[: len(table), :2] = table[:, :2] * per_mm
+def _listeners(table: Floats, channels: int, samples: int, per_mm: float, plain: bool) -> Floats:
+    """As the kernel takes them: `[channel, field]`, in samples."""
+    listeners = np.zeros((channels, LISTENER_FIELDS), np.float32)
+    listeners[:, START], listeners[:, LATEST] = (
+        np.arange(channels) % CHANNEL_GROUP * samples,
+        samples - 1,
+    )
+    listeners[: len(table), [X, Y]] = table[:, :2] * per_mm
     if plain:
-        rows[: len(table), 4] = np.hypot(table[:, 2], table[:, 3])
+        listeners[: len(table), FLAT] = np.hypot(table[:, 2], table[:, 3])
     else:
-        rows[: len(table), 2:4] = table[:, 2:] * per_mm**2
-    return rows.reshape(-1, CHANNEL_GROUP, ELEMENT_ROWS).transpose(0, 2, 1).copy()
+        listeners[: len(table), [NORMAL_X, NORMAL_Y]] = table[:, 2:] * per_mm**2
+    return listeners
 
 
 def _sum(
@@ -198,6 +209,7 @@ def _sum(
     plain: bool,
     progress: Callable[[float], None] = lambda _: None,
     fans: Fans | None = None,
+    averaged: bool = True,
 ) -> tuple[Floats, Floats]:
     # The kernel checks no bounds.
     if stack.shape[2] not in LANE_COUNTS or lanes > stack.shape[2] or stack.shape[1] < 2:
@@ -206,24 +218,23 @@ def _sum(
         raise ValueError(f"{len(stack)} channels do not fit {len(table)} elements")
     fans = fans or trace(medium.slowness(), table[:, 0], table[:, 1], threads)
     first, per_mm = timebase.first_s * timebase.rate_hz, 1e-3 * timebase.rate_hz / medium.water_m_s
-    scales = np.array([first, per_mm, grid.pixel_mm, fans.scale], np.float32)
-    table = _in_groups(table, len(stack), per_mm, plain=plain)
-    x_mm, y_mm = grid.x_mm.astype(np.float32), grid.y_mm.astype(np.float32)
-    if not all((np.abs(values) < _LARGEST).all() for values in (table, scales, x_mm, y_mm)):
+    scales = np.array([per_mm, per_mm, 1, 1, per_mm, 1 / per_mm], np.float32)
+    frames = fans.frames * scales[:, None]
+    delays = Delays(fans.extra_mm, frames, np.float32(fans.scale * per_mm), np.float32(first))
+    listeners = _listeners(table, len(stack), stack.shape[1], per_mm, plain)
+    lengths = listeners, delays[2:], per_mm * grid.x_mm, per_mm * grid.y_mm
+    if not all((np.abs(values) < _LARGEST).all() for values in lengths):
         raise ValueError("a position, a speed or a time is NaN, or far out of range")
+    side_mm = _TILE_RADII * np.hypot(table[:, 0], table[:, 1]).max()
+    bands = tiles_of(grid, per_mm, int(np.clip(side_mm / (PATCH * grid.pixel_mm), *_TILE_PATCHES)))
     images = np.empty((lanes, grid.rows, grid.columns), np.float32)
-    coverage = np.empty((grid.rows, grid.columns), np.float32)
-    tops = range(0, grid.rows, TILE)
-    in_threads(
-        lambda top: project_band(
-            stack, table, fans.extra_mm, fans.frames, scales, x_mm, y_mm, top, images, coverage
-        ),
-        tops,
-        lambda: progress(1 / len(tops)),
-        threads,
-    )
+    coverage, own = np.empty((grid.rows, grid.columns), np.float32), threading.local()
+
+    def project(band: list[Tile]) -> None:
+        if not hasattr(own, "room"):
+            own.room = Room.for_tiles(bands[0][0], stack.shape[2])
+        for tile in band:
+            project_tile(stack, listeners, delays, tile, own.room, images, coverage, averaged)
+
+    in_threads(project, bands, lambda: progress(1 / len(bands)), threads)
     return images, coverage
-
-
-def _reciprocal(coverage: Floats) -> Floats:
-    return np.divide(1, coverage, out=np.zeros_like(coverage), where=coverage > 0)

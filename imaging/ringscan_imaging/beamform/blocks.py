@@ -27,21 +27,25 @@ def block_sum(length: int) -> Any:
         low: Any,
         high: Any,
         scale: Any,
+        step: Any,
+        count: Any,
     ) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            total, traces, at, early, late, low, high, scale = arguments(
+            total, traces, at, early, late, low, high, scale, step, count = arguments(
                 context, builder, signature, values
             )
-            running = Memory.in_registers(builder, length)
-            with cgutils.for_range_slice(builder, low, high, low.type(1)) as (k, _count):
-                block = traces + (at + k).index()
-                between = (early + k).spread(length) * block.load(length)
-                between += (late + k).spread(length) * (block + 1).load(length)
-                running.store(running.load(length) + between)
-            total.store(running.load(length) * Vector.of(builder, scale, length))
+            with cgutils.for_range_slice(builder, low.type(0), count, low.type(length)) as (n, _):
+                running = Memory.in_registers(builder, length)
+                with cgutils.for_range_slice(builder, low, high, low.type(1)) as (k, _):
+                    block = traces + n + (at + k).index()
+                    between = (early + k).spread(length) * block.load(length)
+                    between += (late + k).spread(length) * (block + step).load(length)
+                    running.store(running.load(length) + between)
+                (total + n).store(running.load(length) * Vector.of(builder, scale, length))
 
+        whole = types.intp
         return types.void(
-            total, traces, at, early, late, types.intp, types.intp, types.float32
+            total, traces, at, early, late, whole, whole, types.float32, whole, whole
         ), emit
 
     return summed

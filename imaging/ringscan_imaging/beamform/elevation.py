@@ -17,7 +17,7 @@ from ringscan_imaging.geometry import Doubles, Floats
 from ringscan_imaging.signals.filtering import NOMINAL_SPEED_M_S, Timebase
 from ringscan_imaging.threads import in_threads
 
-BUILT_FROM = "1f9d7cf4"
+BUILT_FROM = "f2b8b0a4"
 """Numba compiles again only when this file changes, so it names the code that it takes in."""
 _BLOCK = 64
 """Samples that share one delay. Over so short a range it changes by a fraction of a sample."""
@@ -114,7 +114,16 @@ def _focus(
                     )
                     early[height], late[height] = weight - share, share
                 _sum_blocks(
-                    total, padded, at, early, late, spans[block, z, 0], spans[block, z, 1], 1
+                    total,
+                    padded,
+                    at,
+                    early,
+                    late,
+                    spans[block, z, 0],
+                    spans[block, z, 1],
+                    1,
+                    1,
+                    _BLOCK,
                 )
                 lane = np.uint64(first_lane + z)
                 for n in range(min(_BLOCK, samples - start)):

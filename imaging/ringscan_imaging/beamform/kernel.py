@@ -7,107 +7,144 @@ loop needs no gather. The kernel releases the GIL, and callers bring the threads
 would double the compile time, and its default pool aborts when two threads enter it.
 """
 
+import math
+from typing import NamedTuple, Self
+
 import numpy as np
 from numba import njit
 
+from ringscan_imaging.beamform.beams import BEYOND_THE_PIXELS, SPARE_SAMPLES, merge, works
 from ringscan_imaging.beamform.patch import (
     CHANNEL_GROUP,
+    LISTENER_FIELDS,
     PATCH,
     PATCH_PIXELS,
-    TABLE_ROWS,
+    TRACE_ENTRIES,
     add_traces,
-    fill_table,
+    fill_for_beams,
+    fill_for_elements,
 )
-from ringscan_imaging.beamform.rays import extra_paths_mm
+from ringscan_imaging.beamform.tile import Delays, Tile, compiled_within, look_up
 from ringscan_imaging.geometry import Floats
 
-BUILT_FROM = "12ec95fa"
+BUILT_FROM = "3d06f36f"
 """Numba compiles again only when this file changes, so it names the code that it takes in."""
-TILE = 32
-"""Side of the square of pixels whose sums stay in the L2 cache."""
-_PATCHES = TILE // PATCH
-_CORNERS = _PATCHES + 1
+_MERGED_AT_ONCE = CHANNEL_GROUP // 2
 _ALIGNMENT_BYTES = 64
 
 
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no register's load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     spare = np.zeros(size + _ALIGNMENT_BYTES // 4, np.float32)
     start = -spare.ctypes.data % _ALIGNMENT_BYTES // 4
     return spare[start : start + size].reshape(shape)
 
 
+class Room(NamedTuple):
+    """What one thread works in. It stays finite, since a weight of zero may meet any of it."""
+
+    sums: Floats
+    weights: Floats
+    table: Floats
+    beams: Floats
+    spare: Floats
+
+    @classmethod
+    def for_tiles(cls, largest: Tile, lanes: int) -> Self:
+        patches = largest.rows * largest.columns
+        return cls(
+            aligned_zeros(patches, PATCH_PIXELS * lanes),
+            aligned_zeros(patches, PATCH_PIXELS),
+            aligned_zeros(CHANNEL_GROUP * TRACE_ENTRIES),
+            aligned_zeros(_MERGED_AT_ONCE * (patches * PATCH_PIXELS + BEYOND_THE_PIXELS) * lanes),
+            aligned_zeros(SPARE_SAMPLES * lanes),
+        )
+
+
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def project_band(
+def project_tile(
     traces: Floats,
     elements: Floats,
-    fans: Floats,
-    frames: Floats,
-    scales: Floats,
-    x_mm: Floats,
-    y_mm: Floats,
-    top: int,
+    delays: Delays,
+    tile: Tile,
+    room: Room,
     images: Floats,
     coverage: Floats,
+    averaged: bool,
 ) -> None:
-    """Fill `TILE` rows, from `top`, with the weighted sums of the traces and the sum of weights.
+    """Fill a tile with the sum of the weights, and with the traces' weighted sums, or their means.
 
-    `images` is `[lane, y, x]`, and may have fewer lanes than `traces`. `elements` is `[group, row,
-    channel]`, in samples. `fans` and `frames` are those of `rays.Fans`, and are empty in plain
-    water. `scales` is the first sample's number, the samples per mm of water, the size of a pixel
-    in mm, and a factor for the fans.
+    `images` is `[lane, y, x]`, and may have fewer lanes than `traces`. `elements` is `[channel,
+    field]`, with the fields of a listener.
     """
-    samples, lanes = traces.shape[1:]
-    first, per_mm, pixel_mm, fan_scale = scales[0], scales[1], scales[2], scales[3]
-    patch_mm = pixel_mm * np.float32(PATCH)
-    sums = np.empty((_PATCHES * _PATCHES, PATCH_PIXELS * lanes), np.float32)
-    weights = np.empty((_PATCHES * _PATCHES, PATCH_PIXELS * CHANNEL_GROUP), np.float32)
-    table = np.empty(PATCH_PIXELS * TABLE_ROWS * CHANNEL_GROUP, np.float32)
-    at, place = table.view(np.uint32), np.empty(4, np.float32)
-    place[2], place[3] = pixel_mm * per_mm, samples - 1
-    corners = np.empty((len(elements), _CORNERS * _CORNERS, CHANNEL_GROUP), np.float32)
-    extra_mm, spare = np.zeros(len(traces), np.float32), np.empty((3, len(fans)), np.float32)
-    every, rows = np.arange(len(fans), dtype=np.uint32), min(TILE, len(y_mm) - top)
-    for left in range(0, len(x_mm), TILE):
-        columns = min(TILE, len(x_mm) - left)
-        # The extra path is smooth, so it is looked up at the corners of patches only.
-        for corner in range(_CORNERS * _CORNERS):
-            x = x_mm[left] + np.float32(corner % _CORNERS) * patch_mm
-            y = y_mm[top] + np.float32(corner // _CORNERS) * patch_mm
-            extra_paths_mm(fans, every, frames, 0, len(fans), x, y, extra_mm, spare)
-            for group in range(len(elements)):
+    lanes, waiting, used = traces.shape[2], 0, 0
+    merged = np.empty((_MERGED_AT_ONCE, LISTENER_FIELDS), np.float32)
+    merged_corners = np.empty((_MERGED_AT_ONCE, len(tile.x)), np.float32)
+    corners = np.empty((CHANNEL_GROUP, len(tile.x)), np.float32)
+    room.sums.fill(0)
+    room.weights.fill(0)
+    for first in range(0, len(elements), CHANNEL_GROUP):
+        own, heard = elements[first : first + CHANNEL_GROUP], traces[first : first + CHANNEL_GROUP]
+        if _any_works(own):
+            listener, around = merged[waiting], merged_corners[waiting]
+            size = merge(
+                heard, own, first, delays, tile, listener, around, room.beams, used, room.spare
+            )
+            waiting, used = waiting + (size > 0), used + size
+            if not size:
                 for k in range(CHANNEL_GROUP):
-                    path_mm = fan_scale * extra_mm[np.uint64(group * CHANNEL_GROUP + k)]
-                    corners[group, corner, k] = path_mm * per_mm - first
-        sums.fill(0)
-        weights.fill(0)
-        for group in range(len(elements)):
-            own, heard = elements[group], traces[group * CHANNEL_GROUP]
-            for i in range(-(-rows // PATCH)):
-                place[1] = y_mm[top + i * PATCH] * per_mm
-                for j in range(-(-columns // PATCH)):
-                    patch, around = i * _PATCHES + j, corners[group, i * _CORNERS + j]
-                    place[0] = x_mm[left + j * PATCH] * per_mm
-                    fill_table(table, weights[patch], own, around, _CORNERS, place, lanes)  # type: ignore[call-arg]
-                    add_traces(sums[patch], heard, table, at, samples, lanes)
-        _lay_out(weights.ravel(), 0, CHANNEL_GROUP, CHANNEL_GROUP, coverage, top, left)
-        # One lane at a time: images lie a power of two apart, and would evict each other.
-        for lane in range(len(images)):
-            _lay_out(sums.ravel(), lane, 1, lanes, images[lane], top, left)
+                    look_up(delays, first + k, tile.x, tile.y, corners[k])
+                _add(heard.ravel(), lanes, own, corners, tile, room)
+        if waiting == _MERGED_AT_ONCE or (waiting and first + CHANNEL_GROUP == len(elements)):
+            merged[waiting:].ravel().fill(0)
+            merged_corners[waiting:].ravel().fill(0)
+            _add(room.beams, lanes, merged, merged_corners, tile, room)
+            waiting = used = 0
+    weights = room.weights.ravel()
+    _lay_out(weights, 0, 1, weights, False, coverage, tile)
+    for n in range(len(weights)):
+        weights[n] = np.float32(1) / weights[n] if weights[n] > 0 else np.float32(0)
+    # One lane at a time: images lie a power of two apart, and would evict each other.
+    for lane in range(len(images)):
+        _lay_out(room.sums.ravel(), lane, lanes, weights, averaged, images[lane], tile)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
-def _lay_out(
-    tile: Floats, first: int, count: int, each: int, image: Floats, top: int, left: int
+@compiled_within
+def _any_works(listeners: Floats) -> bool:
+    found = False
+    for k in range(len(listeners)):
+        found |= works(listeners[k])
+    return found
+
+
+@compiled_within
+def _add(
+    traces: Floats, lanes: int, listeners: Floats, corners: Floats, tile: Tile, room: Room
 ) -> None:
-    """Of `each` values that a pixel has in a tile's patches, the sum of `count` from `first` on."""
-    patch, rows, columns = np.uint64(PATCH), image.shape[0] - top, image.shape[1] - left
-    for row in range(min(TILE, rows)):
-        start = np.uint64(row // PATCH * _PATCHES * PATCH_PIXELS + row % PATCH * PATCH)
-        for column in range(np.uint64(min(TILE, columns))):
+    table, at, across = room.table, room.table.view(np.uint32), tile.columns + 1
+    for patch in range(tile.rows * tile.columns):
+        corner, weights = patch + patch // tile.columns, room.weights[patch]
+        layout = corner, across, len(tile.x), lanes
+        place = tile.x[corner], tile.y[corner], tile.pixel
+        if len(listeners) == CHANNEL_GROUP:
+            fill_for_elements(table, weights, listeners, corners, layout, place)
+        else:
+            fill_for_beams(table, weights, listeners, corners, layout, place)
+        add_traces(room.sums[patch], traces, table, at, lanes)  # type: ignore[call-arg]
+
+
+@compiled_within
+def _lay_out(
+    values: Floats, which: int, each: int, scales: Floats, scaled: bool, image: Floats, tile: Tile
+) -> None:
+    """One of the `each` values that a pixel has in a tile's patches."""
+    patch, rows, columns = np.uint64(PATCH), image.shape[0] - tile.top, image.shape[1] - tile.left
+    for row in range(min(tile.rows * PATCH, rows)):
+        start = np.uint64(row // PATCH * tile.columns * PATCH_PIXELS + row % PATCH * PATCH)
+        for column in range(np.uint64(min(tile.columns * PATCH, columns))):
             pixel = start + column // patch * np.uint64(PATCH_PIXELS) + column % patch
-            at, total = pixel * np.uint64(each) + np.uint64(first), np.float32(0)
-            for n in range(np.uint64(count)):
-                total += tile[at + n]
-            image[np.uint64(top + row), np.uint64(left) + column] = total
+            value = values[pixel * np.uint64(each) + np.uint64(which)]
+            image[np.uint64(tile.top + row), np.uint64(tile.left) + column] = (
+                value * scales[pixel] if scaled else value
+            )

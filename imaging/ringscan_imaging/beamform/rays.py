@@ -93,24 +93,55 @@ def extra_paths_mm(
 
     Beyond a fan's edge, the edge's value holds. `spare` is three rows to work in.
     """
-    zero, inset = np.float32(0), np.float32(1.001)
     steps, rays = fans.shape[1:]
-    last_step, last_ray = np.float32(steps) - inset, np.float32(rays) - inset
-    middle, cells, flat = np.float32((rays - 1) / 2), spare[0].view(np.uint32), fans.ravel()
+    cells, flat = spare[0].view(np.uint32), fans.ravel()
     # Two loops, so that the first is SIMD, and the second waits for many loads at once.
     for e in range(np.uint64(first), np.uint64(end)):
-        dx, dy = x_mm - frames[0, e], y_mm - frames[1, e]
-        range_mm = np.sqrt(dx * dx + dy * dy + np.float32(1e-12))
-        step = min(max((range_mm - frames[4, e]) * frames[5, e], zero), last_step)
-        ray = min(max((frames[2, e] * dx + frames[3, e] * dy) / range_mm + middle, zero), last_ray)
-        i, j = np.floor(step), np.floor(ray)
-        cells[e], spare[1, e], spare[2, e] = np.int32(i * np.float32(rays) + j), step - i, ray - j
-    one, onward = np.uint64(1), np.uint64(rays)
+        frame = frames[0, e], frames[1, e], frames[2, e], frames[3, e], frames[4, e], frames[5, e]
+        cells[e], spare[1, e], spare[2, e] = _cell(frame, x_mm, y_mm, steps, rays)
     for e in range(np.uint64(first), np.uint64(end)):
         at = np.uint64(chosen[e]) * np.uint64(steps * rays) + np.uint64(cells[e])
-        near = flat[at] + spare[2, e] * (flat[at + one] - flat[at])
-        far = flat[at + onward] + spare[2, e] * (flat[at + onward + one] - flat[at + onward])
-        found[e] = near + spare[1, e] * (far - near)
+        found[e] = _between(flat, at, rays, spare[1, e], spare[2, e])
+
+
+@njit(nogil=True, fastmath=True, error_model="numpy", inline="always")
+def extra_paths_to(
+    fans: Floats, frames: Floats, e: int, x_mm: Floats, y_mm: Floats, found: Floats
+) -> None:
+    """The same from many points, to element `e`."""
+    steps, rays = fans.shape[1:]
+    frame = frames[0, e], frames[1, e], frames[2, e], frames[3, e], frames[4, e], frames[5, e]
+    cells, shares = np.empty(len(found), np.uint32), np.empty(len(found), np.float32)
+    flat = fans[e].ravel()
+    for n in range(len(found)):
+        cells[n], found[n], shares[n] = _cell(frame, x_mm[n], y_mm[n], steps, rays)
+    for n in range(len(found)):
+        found[n] = _between(flat, np.uint64(cells[n]), rays, found[n], shares[n])
+
+
+@njit(nogil=True, fastmath=True, error_model="numpy", inline="always")
+def _cell(
+    frame: tuple[np.float32, ...], x_mm: np.float32, y_mm: np.float32, steps: int, rays: int
+) -> tuple[np.int32, np.float32, np.float32]:
+    """Of one fan: the cell that holds a point, and how far along and across it the point lies."""
+    zero, inset, middle = np.float32(0), np.float32(1.001), np.float32((rays - 1) / 2)
+    dx, dy = x_mm - frame[0], y_mm - frame[1]
+    range_mm = np.sqrt(dx * dx + dy * dy + np.float32(1e-12))
+    step = min(max((range_mm - frame[4]) * frame[5], zero), np.float32(steps) - inset)
+    ray = (frame[2] * dx + frame[3] * dy) / range_mm + middle
+    ray = min(max(ray, zero), np.float32(rays) - inset)
+    i, j = np.floor(step), np.floor(ray)
+    return np.int32(i * np.float32(rays) + j), step - i, ray - j
+
+
+@njit(nogil=True, fastmath=True, error_model="numpy", inline="always")
+def _between(
+    flat: Floats, at: np.uint64, rays: int, along: np.float32, across: np.float32
+) -> np.float32:
+    one, onward = np.uint64(1), at + np.uint64(rays)
+    near = flat[at] + across * (flat[at + one] - flat[at])
+    far = flat[onward] + across * (flat[onward + one] - flat[onward])
+    return np.float32(near + along * (far - near))
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

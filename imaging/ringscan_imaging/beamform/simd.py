@@ -30,6 +30,11 @@ class Vector:
         everywhere = ir.VectorType(_SMALL, length)(None)
         return cls(builder, builder.shuffle_vector(first, first, everywhere))
 
+    @classmethod
+    def counting(cls, builder: Any, length: int) -> Self:
+        """0, 1, 2 and so on."""
+        return cls(builder, ir.VectorType(ir.FloatType(), length)(list(map(float, range(length)))))
+
     def __add__(self, other: "Vector | float") -> "Vector":
         return self._like(self.builder.fadd(self.value, self._operand(other), flags=_FAST))
 

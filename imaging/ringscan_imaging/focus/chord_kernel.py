@@ -8,7 +8,7 @@ from ringscan_imaging.beamform.blocks import block_sum
 from ringscan_imaging.beamform.rays import extra_paths_mm
 from ringscan_imaging.geometry import Flags, Floats
 
-BUILT_FROM = "dfb0fda3"
+BUILT_FROM = "d996a2a9"
 """Numba compiles again only when this file changes, so it names the code that it takes in."""
 SEGMENT = 32
 """Samples along a chord that share one delay, so that an element's trace is added as a block."""
@@ -80,7 +80,7 @@ def beamform_chords(
                 early[k], late[k] = weight - share, share
                 used += weight
             line = lines[chord, segment]
-            _sum_blocks(line, traces, starts, early, late, low, high, one / used)
+            _sum_blocks(line, traces, starts, early, late, low, high, one / used, 1, SEGMENT)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
