@@ -78,7 +78,8 @@ def project_tile(
     `images` is `[lane, y, x]`, and may have fewer lanes than `traces`. `elements` is `[channel,
     field]`, with the fields of a listener.
     """
-    lanes, waiting, used = traces.shape[2], 0, 0
+    # Not a plain 0, for which Numba would compile what it is passed to a second time.
+    lanes, waiting, used = traces.shape[2], 0, int(np.intp(0))
     merged = np.empty((_MERGED_AT_ONCE, LISTENER_FIELDS), np.float32)
     merged_corners = np.empty((_MERGED_AT_ONCE, len(tile.x)), np.float32)
     corners = np.empty((CHANNEL_GROUP, len(tile.x)), np.float32)
@@ -100,7 +101,7 @@ def project_tile(
             merged[waiting:].ravel().fill(0)
             merged_corners[waiting:].ravel().fill(0)
             _add(room.beams, lanes, merged, merged_corners, tile, room)
-            waiting = used = 0
+            waiting, used = 0, int(np.intp(0))
     weights = room.weights.ravel()
     _lay_out(weights, 0, 1, weights, False, coverage, tile)
     for n in range(len(weights)):

@@ -9,7 +9,7 @@ from ringscan_imaging.checks.motion import shift_between
 from ringscan_imaging.focus.chords import Band, Chords
 from ringscan_imaging.focus.skin_edge import first_edge
 from ringscan_imaging.geometry import Elements, Grid, Outline
-from ringscan_imaging.pictures.frangi import vesselness
+from ringscan_imaging.pictures.vessels import Scale, segment
 from ringscan_imaging.signals.filtering import Timebase, TraceFilter, add_scaled
 
 _TIMEBASE, _ONE = Timebase(1e6, 0, 8), np.ones(1)
@@ -34,6 +34,6 @@ def warm_up() -> None:
     add_scaled(terms[0], terms[0].astype(np.int16), np.float32(1))
     image, body = np.ones((8, 8), np.float32), Slowness.of_body(_BODY, 0.01)
     shift_between(image, image, np.ones((8, 2)), 1)
-    vesselness(image, [1], 1)
+    segment(image, 1, Scale(1, 1, 1), image, 1, image > 0)
     band = Band.of(image, _TIMEBASE, 1500, 5)
     Chords(_BODY, body.grid, _RING, 1).compare(band, body, 1).lateness(1, 1)

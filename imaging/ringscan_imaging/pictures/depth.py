@@ -13,7 +13,7 @@ _STEPS_PER_RADIUS = 64
 def depth_around(outline: Outline | None, grid: Grid, margin_mm: float) -> tuple[Box, Floats]:
     """The pixels that hold the body and a margin, and their depths in mm. Without one, all at 0."""
     if outline is None:
-        return np.s_[:, :], np.zeros((grid.rows, grid.columns), np.float32)
+        return np.s_[0:, 0:], np.zeros((grid.rows, grid.columns), np.float32)
     step = max(int(min(outline.radii_mm) / grid.pixel_mm / _STEPS_PER_RADIUS), 1)
     points_mm, spans, nodes_mm = outline.points_mm, [], []
     for axis_mm, body_mm in ((grid.y_mm, points_mm.imag), (grid.x_mm, points_mm.real)):

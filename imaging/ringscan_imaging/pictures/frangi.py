@@ -11,6 +11,7 @@ from ringscan_imaging.geometry import Floats
 
 _BLOB_TOLERANCE = 0.5  # Frangi's beta.
 _REACH_SIGMAS = 3.75
+_THIRD_TERM = np.float32(1 / 6)
 
 
 def vesselness(image: Floats, sigmas_px: Sequence[float], contrast: float) -> Floats:
@@ -19,11 +20,11 @@ def vesselness(image: Floats, sigmas_px: Sequence[float], contrast: float) -> Fl
     `contrast` is Frangi's c, in the image's units, since each Hessian is scaled by sigma². It is an
     argument, and not taken from the image, so that an empty slice stays empty.
     """
-    best, padded = np.zeros(image.shape, np.float32), np.pad(image, 1, mode="symmetric")
+    best, image = np.zeros(image.shape, np.float32), np.ascontiguousarray(image)
     for sigma in sigmas_px:
         # The finite differences add a variance of about 1/5 themselves.
         width = math.sqrt(max(sigma**2 - 0.2, 0.01))
-        smooth = blurred(padded, gaussian_taps(width, _REACH_SIGMAS))
+        smooth = blurred(image, gaussian_taps(width, _REACH_SIGMAS), margin=1)
         _keep_best(smooth, np.float32(sigma**2 / contrast), best)
     return best
 
@@ -31,8 +32,9 @@ def vesselness(image: Floats, sigmas_px: Sequence[float], contrast: float) -> Fl
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _decay(exponent: np.float32) -> np.float32:
     """exp(-exponent), to 0.001. Unlike a call to the maths library, it vectorises."""
-    value = max(np.float32(1) - exponent / np.float32(512), np.float32(0.95))
-    for _ in range(9):
+    part = min(exponent * np.float32(1 / 16), np.float32(1))
+    value = np.float32(1) - part * (np.float32(1) - part * (np.float32(0.5) - part * _THIRD_TERM))
+    for _ in range(4):
         value *= value
     return value
 

@@ -9,10 +9,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ringscan_imaging.blur import blurred, gaussian_taps
 from ringscan_imaging.geometry import Doubles, Flags, Floats, Grid, Outline
 from ringscan_imaging.pictures.depth import Box, depth_around
 from ringscan_imaging.pictures.frangi import vesselness
@@ -20,6 +22,8 @@ from ringscan_imaging.signals.filtering import NOMINAL_SPEED_M_S
 from ringscan_imaging.threads import in_threads, in_turn
 
 ReadSlice = Callable[[int], Floats]
+Places = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""Rows and columns."""
 
 MAX_GAIN = 10
 """Deeper than this allows, compensation would lift only noise."""
@@ -38,7 +42,7 @@ _BESIDE_SKINS = 6
 _CLEAR = 0.25
 _THRESHOLD_WINDOW_MM = 5
 _SMALLEST_MM2 = 0.7
-_MEDIAN_PIXELS = 8
+_MEDIAN_PIXELS, _MEDIANS_AT_ONCE = 8, 2000
 _RATIO_SMOOTHING_MM = 0.5
 
 
@@ -102,41 +106,32 @@ def project_vessels(
         wavelength_mm=max(1e-3 * NOMINAL_SPEED_M_S / cutoff_mhz, 2 * grid.pixel_mm),
     )
 
-    def enhanced(n: int) -> tuple[Floats, Box, Floats, Floats]:
-        """The slice. Then the box around its body, with its compensated image and its vessels."""
+    def enhanced(n: int) -> tuple[Floats, Box, Floats, Places, Floats]:
+        """The slice, the box around its body, its compensated image, and its vessels' pixels."""
         whole, outline = read(n), outlines[n]
         box, depth_mm = depth_around(
             outline, grid, _BESIDE_SKINS * scale.skin_mm * (scale.size < 1)
         )
-        image, within = (
-            whole[box] / np.float32(white),
-            depth_mm > (scale.skin_mm if outline else -1),
-        )
-        compensated = np.clip(depth_mm / np.float32(light_depth_mm), 0, math.log(MAX_GAIN))
+        image, within = whole[box], depth_mm > (scale.skin_mm if outline else -1)
+        compensated = np.clip(depth_mm, 0, math.log(MAX_GAIN) * light_depth_mm)
+        compensated *= np.float32(1 / light_depth_mm)
         np.exp(compensated, out=compensated)
         compensated *= image
-        vessels = np.zeros_like(image)
-        if within.any():
-            rows, columns = (np.flatnonzero(within.any(axis=axis)) for axis in (1, 0))
-            body = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-            loudness = image[body] / np.float32(_clutter(image, depth_mm, within, scale) + 1e-30)
-            loudness *= within[body]
-            np.multiply(
-                compensated[body], segment(compensated[body], scale, loudness), vessels[body]
-            )
-        return whole, box, compensated, vessels
+        clutter = _clutter(image, depth_mm, within, scale)
+        (rows, columns), ridges = segment(compensated, white, scale, image, clutter, within)
+        found = compensated[rows, columns] * ridges
+        return whole, box, compensated, (rows + box[0].start, columns + box[1].start), found
 
-    plain, amplitude, vessels = np.zeros((3, grid.rows, grid.columns), np.float32)
+    amplitude, vessels = np.zeros((2, grid.rows, grid.columns), np.float32)
     brightest = np.zeros(vessels.shape, np.intp)
-    for n, (whole, box, image, found) in enumerate(in_turn(enhanced, range(len(z_mm)))):
-        np.maximum(plain, whole, out=plain)
+    for n, (whole, box, image, pixels, found) in enumerate(in_turn(enhanced, range(len(z_mm)))):
+        np.maximum(amplitude, whole, out=amplitude)
         np.maximum(amplitude[box], image, out=amplitude[box])
-        brightest[box][found > vessels[box]] = n
-        np.maximum(vessels[box], found, out=vessels[box])
+        brightest[pixels] = np.where(found > vessels[pixels], n, brightest[pixels])
+        vessels[pixels] = np.maximum(vessels[pixels], found)
         done()
-    depth = _median_within(np.where(vessels > 0, z_mm[brightest], np.nan).astype(np.float32))
-    amplitude = np.maximum(plain, amplitude * np.float32(white))
-    return Projection(amplitude, vessels * np.float32(white), brightest, depth)
+    depth_mm = _median_within(np.where(vessels > 0, z_mm[brightest], np.nan).astype(np.float32))
+    return Projection(amplitude, vessels, brightest, depth_mm)
 
 
 def _clutter(image: Floats, depth_mm: Floats, within: Flags, scale: Scale) -> float:
@@ -145,7 +140,7 @@ def _clutter(image: Floats, depth_mm: Floats, within: Flags, scale: Scale) -> fl
     A small body is so full of detail that only the water beside it shows them alone.
     """
     some = np.s_[:: max(image.size // 25_000, 1) | 1]
-    values, depths_mm = np.abs(image.ravel()[some]), depth_mm.ravel()[some]
+    values, depths_mm = np.abs(image.flat[some]), depth_mm.ravel()[some]
     beside = (
         (-_BESIDE_SKINS * scale.skin_mm < depths_mm)
         & (depths_mm < -2 * scale.skin_mm)
@@ -155,24 +150,44 @@ def _clutter(image: Floats, depth_mm: Floats, within: Flags, scale: Scale) -> fl
     return float(min(levels, default=0)) / _MEDIAN_PER_SIGMA
 
 
-def segment(image: Floats, scale: Scale, loudness: Floats) -> Floats:
-    """For a slice whose white level is 1: the vesselness on its vessels, and 0 elsewhere.
+def segment(
+    compensated: Floats, white: float, scale: Scale, image: Floats, clutter: float, within: Flags
+) -> tuple[Places, Floats]:
+    """The pixels of one slice's vessels, and their vesselness.
 
-    `loudness` is each pixel over the clutter. A small body's vessels are a pixel or two wide and
-    would fall to pieces, so they are followed further into the clutter.
+    They must stand out of the `clutter` in the `image` as it was before compensation. A small
+    body's vessels are a pixel or two wide and would fall to pieces, so they are followed further.
     """
-    within = loudness > _OVER_CLUTTER * max(scale.size, 0.4)
-    ridges = vesselness(image, scale.sigmas_px, _CONTRAST)
     pixel_mm = scale.pixel_mm / scale.size  # As if the body were a breast.
-    nearby = ndimage.uniform_filter(ridges, max(round(_THRESHOLD_WINDOW_MM / pixel_mm), 5))
-    mask = (ridges > nearby + np.float32(_THRESHOLD_FLOOR)) & within
-    pieces, _ = ndimage.label(mask, np.ones((3, 3)))
-    piece = pieces[mask]
+    ridges = vesselness(compensated, scale.sigmas_px, _CONTRAST * white)
+    mask = image > np.float32(_OVER_CLUTTER * max(scale.size, 0.4) * clutter)
+    mask &= within
+    _keep_crests(ridges, max(round(_THRESHOLD_WINDOW_MM / pixel_mm), 5), mask)
+    pixels = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    piece, ridges = ndimage.label(mask, np.ones((3, 3)))[0][pixels], ridges[pixels]
     large = np.bincount(piece) >= max(_SMALLEST_MM2 / pixel_mm**2, 4)
     # A ring of few elements leaves long, faint streaks. A vessel is clear somewhere along it.
-    clear = np.bincount(piece, (ridges[mask] > _CLEAR) & (loudness[mask] > _OVER_CLUTTER)) > 0
-    mask[mask] = (large & clear)[piece]
-    return np.asarray(ridges * mask)
+    clear = np.bincount(piece, (ridges > _CLEAR) & (image[pixels] > _OVER_CLUTTER * clutter)) > 0
+    kept = (large & clear)[piece]
+    return (pixels[0][kept], pixels[1][kept]), ridges[kept]
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _keep_crests(ridges: Floats, window: int, mask: Flags) -> None:
+    """Leaves in the mask what stands clear above the mean of the window around it."""
+    (rows, columns), before = ridges.shape, window // 2
+    down, after = np.zeros(columns, np.float32), window - before
+    for row in range(1 - after, rows):
+        for other, sign in ((row + after - 1, np.float32(1)), (row - before - 1, np.float32(-1))):
+            if 0 <= other < rows:
+                for n in range(columns):
+                    down[n] += sign * ridges[other, n]
+        for column in range(columns if row >= 0 else 0):
+            if mask[row, column]:
+                first, end = max(column - before, 0), min(column + after, columns)
+                count = (end - first) * (min(row + after, rows) - max(row - before, 0))
+                nearby = down[first:end].sum() / count
+                mask[row, column] = ridges[row, column] > nearby + _THRESHOLD_FLOOR
 
 
 def amplitude_ratio(above: ReadSlice, below: ReadSlice, where: Projection, grid: Grid) -> Floats:
@@ -187,20 +202,19 @@ def amplitude_ratio(above: ReadSlice, below: ReadSlice, where: Projection, grid:
         flat[:, here] = above(n).take(here), below(n).take(here)
 
     in_threads(pick, np.unique(slices).tolist())
-    sums = ndimage.gaussian_filter(sums, _RATIO_SMOOTHING_MM / grid.pixel_mm, axes=(1, 2))
-    ratio = np.full_like(sums[0], np.nan)
-    np.divide(sums[0], sums[1], out=ratio, where=on_vessel & (sums[1] > 0))
+    over, under = (blurred(one, gaussian_taps(_RATIO_SMOOTHING_MM / grid.pixel_mm)) for one in sums)
+    ratio = np.divide(over, under, out=np.full_like(over, np.nan), where=on_vessel & (under > 0))
     return np.asarray(ratio)
 
 
 def _median_within(values: Floats) -> Floats:
     """Over the pixels that are not NaN: the background would outvote a thin vessel."""
-    known, half = ~np.isnan(values), _MEDIAN_PIXELS // 2
+    half, result = _MEDIAN_PIXELS // 2, values.copy()
     padded = np.pad(values, (half, half - 1), constant_values=np.nan)
     windows = sliding_window_view(padded, (_MEDIAN_PIXELS, _MEDIAN_PIXELS))
-    result = values.copy()
-    for row, columns in enumerate(known):
-        ordered = np.sort(windows[row, columns].reshape(-1, _MEDIAN_PIXELS**2))  # NaN sorts last.
+    known = np.argwhere(~np.isnan(values))
+    for some in np.array_split(known, len(known) // _MEDIANS_AT_ONCE + 1):
+        ordered = np.sort(windows[*some.T].reshape(-1, _MEDIAN_PIXELS**2))  # NaN sorts last.
         middle = np.count_nonzero(~np.isnan(ordered), axis=1) // 2
-        result[row, columns] = ordered[np.arange(len(ordered)), middle]
+        result[*some.T] = ordered[np.arange(len(ordered)), middle]
     return result
