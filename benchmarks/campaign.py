@@ -1,6 +1,7 @@
 """The seeded fault campaign at full length. tests/campaign.py has its rules."""
 
 import argparse
+import gc
 import logging
 import shutil
 import sys
@@ -36,6 +37,8 @@ def main():
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.runs)
     passed = []
+    gc.freeze()  # Collections would otherwise take a tenth of the time.
+    gc.set_threshold(50_000)
     with tempfile.TemporaryDirectory() as stand_in, ProcessPoolExecutor(options.processes) as pool:
         library.build(Path(stand_in))
         each = map if options.processes == 1 else partial(pool.map, chunksize=10)

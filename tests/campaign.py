@@ -25,6 +25,8 @@ BENCH_FAULTS = [name for name in FAULTS if name not in (*HARMLESS, "meter_slow")
 MISHAPS = ["fault"] * 12 + ["abort", "abort", "stop", "stop", "kill", "freeze", "api_lost", "none"]
 ON_BOARD_EVERY = 11
 """One run in this many records on SonixDAQs, which are real processes and so cost more."""
+TEST_PULSE_EVERY = 13
+"""One run in this many ends on equal readings, and is struck amid the test pulses that follow."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,10 @@ def _random_fault(dice, rig):
 def _run(rig, dice, kind, fields, mishap, fault):
     bench = rig.bench
     assert rig.prepare(kind, **fields) is None
-    _play_until_the_moment(rig, dice, fields["duration_s"])
+    if bench.settings.seed % TEST_PULSE_EVERY == 0:
+        _play_until_the_test_pulse(rig, dice)
+    else:
+        _play_until_the_moment(rig, dice, fields["duration_s"])
     phase, struck_s = rig.scan.phase, rig.now_s
     path, planned = rig.scan.path, rig.scan.frames_planned
     stored, was_emitting = rig.scan.frames, bench.emitting
@@ -173,6 +178,19 @@ def _play_until_the_moment(rig, dice, duration_s):
         dice.uniform(0, duration_s) if moment == "lit" else duration_s + dice.uniform(-0.2, 0.15)
     )
     return rig.sleep(offset_s)
+
+
+def _play_until_the_test_pulse(rig, dice):
+    assert rig.until_phase(Phase.READY).phase is Phase.READY, rig.scan.reason
+    assert rig.order("start") is None
+    rig.until_pulses(rig.scan.frames_planned - 3)
+    usual = rig.bench.settings
+    for laser in rig.bench.lasers:
+        laser.settings = usual.model_copy(update={"energy_jitter": 0})
+    rig.until_phase(Phase.SAVING)
+    for laser in rig.bench.lasers:
+        laser.settings = usual
+    rig.sleep(dice.uniform(0, 0.9))
 
 
 def _strike(rig, dice, mishap, fault, duration_s):

@@ -64,9 +64,14 @@ class Publisher:
         scan = status() if status else None
         self._send(Update(snapshot=Snapshot(seq=self._seq, rig=self._rig_status(), scan=scan)))
 
+    @property
+    def _lit(self) -> bool:
+        """The rig is not called dark while a laser has yet to fire."""
+        return not self._station.light.dark or bool(self.scan and self.scan.test_pulse_due)
+
     def _headline(self) -> object:
         station, scan = self._station, self.scan
-        return scan, scan and scan.phase, station.latch.fault, station.light.dark, self.starting
+        return scan, scan and scan.phase, station.latch.fault, self._lit, self.starting
 
     def _rig_status(self) -> RigStatus:
         station = self._station
@@ -85,7 +90,7 @@ class Publisher:
             simulated=rig.simulated,
             fault=fault,
             starting=self.starting,
-            light_possible=phase in (Phase.COUNTDOWN, Phase.ACQUIRING) or not station.light.dark,
+            light_possible=phase in (Phase.COUNTDOWN, Phase.ACQUIRING) or self._lit,
             lamps=station.light.lamp_state,
             warm_in_s=station.light.warm_in_s,
             shutter_open=None if rig.shutter.absent else monitor.shutter_open,

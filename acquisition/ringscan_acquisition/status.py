@@ -118,6 +118,9 @@ class ScanStatus(Frozen):
     ready_expires_in_s: float | None = None
     countdown_left_s: float | None = None
     acquiring_left_s: float | None = None
+    test_pulse_due: bool = Field(
+        False, description="True in `saving` while a laser has yet to fire at the closed shutter."
+    )
     prepare_checks: tuple[PrepareCheck, ...] = ()
     energy_mj: dict[int, float] = Field({}, description="The newest pulse, by wavelength.")
     live_ratio: float | None = Field(

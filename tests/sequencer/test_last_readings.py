@@ -51,18 +51,47 @@ def test_an_ordinary_scan_needs_no_test_pulse(rig):
 
 @pytest.mark.parametrize("abort", [False, True])
 def test_a_sound_meter_that_repeats_itself_costs_one_test_pulse(rig, last_reading_repeats, abort):
+    dark_s = []
+
     def while_saving():
         rig.until_phase(Phase.SAVING)
         assert rig.now_s - rig.bench.pulses[-1].time_s < 0.05  # She may breathe already.
         if abort:
             rig.order("abort")
+        rig.until(lambda: not rig.status.light_possible)
+        dark_s.append(rig.now_s)
 
     rig.begin(**BRIEF)
 
     assert _test_pulses_after(rig, while_saving) == 1
     assert (rig.scan.outcome, rig.scan.frames, len(rig.bench.pulses)) == ("completed", 10, 10)
     assert rig.now_s - rig.bench.pulses[-1].time_s < 0.8
+    assert dark_s[0] > rig.bench.lasers[0].last_light_s
     assert_at_rest(rig.bench)
+
+
+def test_a_test_pulse_that_may_have_reached_the_skin_holds_the_next_scan(rig, last_reading_repeats):
+    rig.begin(**BRIEF)
+    rig.until_phase(Phase.SAVING)
+    fired = rig.bench.lasers[0].q_switches
+    while rig.bench.lasers[0].q_switches == fired:
+        rig.sleep(0.002)
+    rig.bench.shutter.blade_open = True
+
+    scan = rig.until_phase(Phase.DONE)
+
+    assert (scan.outcome, "may have reached the skin" in str(scan.warnings)) == ("failed", True)
+    assert rig.sequencer._station.ledger.hold_s > 19
+
+
+def test_a_test_pulse_of_the_wrong_energy_vouches_for_nothing(rig, last_reading_repeats):
+    rig.begin(**BRIEF)
+    rig.until_phase(Phase.SAVING)
+    rig.bench.inject("energy_high", value=1.5)
+
+    scan = rig.until_phase(Phase.DONE)
+
+    assert (scan.outcome, scan.frames, rig.status.fault.device) == ("failed", 9, "nd_yag")
 
 
 @pytest.mark.parametrize("after_s", [0, 0.3])

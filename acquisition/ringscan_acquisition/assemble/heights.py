@@ -32,8 +32,11 @@ class Heights:
         self._measured = evidence != "none" and not stage.absent
         self._slip_mm = _UNSEEN_SLIP_MM if evidence == "switch" else 0.0
         """How far the ring can be from the line, as far as that is known."""
-        if evidence == "encoder" and velocity_mm_s:
+        self._may_stall = evidence == "encoder" and bool(velocity_mm_s)
+        """Unseen, between two reads. A stepper's count never does, and is proved afterwards."""
+        if self._may_stall:
             self._slip_mm = math.inf
+        self._resting = False
         self._stage = stage
         self._sweep = sweep
         self._sign, self._speed_mm_s = math.copysign(1, velocity_mm_s), abs(velocity_mm_s)
@@ -56,9 +59,10 @@ class Heights:
             raise self._lose("lost its reference position")
         if reading.latest_s < self.halted_s or not self._speed_mm_s:
             self._narrow(reading)
-        if self.steady and self._slip_mm == math.inf:
+        if self.steady and self._may_stall and not self._resting:
             self._reads.append(reading)
-            if not reading.moving:
+            self._resting = not reading.moving
+            if self._resting and self._went_all_the_way(reading):
                 self._slip_mm = RESTING_SLIP_MM
         self._seen_until_s = min(reading.earliest_s, self.halted_s)
 
@@ -74,16 +78,18 @@ class Heights:
         if not self.steady or latest_s > self._seen_until_s or self._awaits_reads(latest_s):
             return None
         low_mm, high_mm = self._by_the_encoder(earliest_s, latest_s)
-        low_mm = max(low_mm, self._low_mm + self._speed_mm_s * earliest_s - self._slip_mm)
-        high_mm = min(high_mm, self._high_mm + self._speed_mm_s * latest_s + self._slip_mm)
+        tolerance_mm = self._stage.z_tolerance_mm
+        if high_mm - low_mm > 2 * tolerance_mm:  # It has no encoder, or a reply was slow.
+            low_mm = max(low_mm, self._low_mm + self._speed_mm_s * earliest_s - self._slip_mm)
+            high_mm = min(high_mm, self._high_mm + self._speed_mm_s * latest_s + self._slip_mm)
         z_mm, uncertainty_mm = self._sign * (low_mm + high_mm) / 2, (high_mm - low_mm) / 2
-        if uncertainty_mm > self._stage.z_tolerance_mm or self._beyond(z_mm):
+        if not 0 <= uncertainty_mm <= tolerance_mm or self._beyond(z_mm):
             return None
         return z_mm, max(uncertainty_mm, _FOLLOWING_ERROR_MM) if self._measured else math.nan
 
     def _awaits_reads(self, after_s: float) -> bool:
-        """Reads that are taken while the ring brakes say little, so it must then come to rest."""
-        if self._slip_mm < math.inf or not self._sound:
+        """Once the ring brakes, all its reads are awaited, until it is at rest."""
+        if self._resting or not (self._may_stall and self._sound):
             return False
         later = (it for it in self._reads if it.earliest_s >= after_s and self._at_speed(it))
         return sum(1 for _ in later) < _READS_AFTER
@@ -121,6 +127,14 @@ class Heights:
         if low_mm > high_mm or (speed and not reading.moving):
             raise self._lose(f"did not keep its speed, at {reading.z_mm:.2f} mm")
         self._low_mm, self._high_mm = low_mm, high_mm
+
+    def _went_all_the_way(self, resting: StageReading) -> bool:
+        """A ring that was stopped early, as by its knob, has slipped no step but is short."""
+        speed = self._speed_mm_s
+        braking_mm = 0.9 * speed**2 / (2 * self._stage.acceleration_mm_s2)
+        halted_mm = self._low_mm + speed * self.halted_s + braking_mm
+        due_mm = min(halted_mm, self._sign * self._sweep.target_mm)
+        return self._sign * resting.z_mm >= due_mm - RESTING_SLIP_MM
 
     def _at_speed(self, reading: StageReading) -> bool:
         return reading.latest_s < self.halted_s and not self._beyond(reading.z_mm)

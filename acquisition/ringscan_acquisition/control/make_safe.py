@@ -59,7 +59,7 @@ class MakeSafe:
         for n, laser in enumerate(hardware.lasers):
             disarm = partial(laser.do, lambda it: it.disarm())
             self._add(laser, disarm if keep_lamps else partial(light.stop_lamp, n))
-        self._add(hardware.stage, partial(hardware.stage.do, self._halt, monitor.hear_stage))
+        self._add(hardware.stage, partial(hardware.stage.do, self._halt, self._hear_braking))
 
     @property
     def settled(self) -> bool:
@@ -107,11 +107,18 @@ class MakeSafe:
         worker.drop_queued()
         self._steps.append(_Step(worker, post, post(), self._runtime.now_s()))
 
-    def _halt(self, stage: roles.Stage) -> roles.StageReading:
+    def _hear_braking(self, readings: list[roles.StageReading]) -> None:
+        for reading in readings:
+            self._monitor.hear_stage(reading)
+
+    def _halt(self, stage: roles.Stage) -> list[roles.StageReading]:
+        """The first reading bounds the last frames' heights, and the last is at rest."""
         stage.halt()
         deadline_s = self._runtime.now_s() + _BRAKING_S
-        while (reading := stage.read()).moving:
-            if reading.earliest_s > deadline_s:
+        readings = [stage.read()]
+        while readings[-1].moving:
+            if readings[-1].earliest_s > deadline_s:
                 raise DeviceError("did not stop", "Press the stage's hardware stop.")
             self._runtime.sleep(0.01)
-        return reading
+            readings.append(stage.read())
+        return readings

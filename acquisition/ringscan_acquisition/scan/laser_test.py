@@ -126,6 +126,10 @@ def _fire(station: Station, laser: int, pulses: int) -> _Test:
         if not loop.until(lambda: len(test.readings) == pulses, patience_s):
             raise unseen_pulse(fired)
         wait_for_all(loop, light.disarm(), source.do(lambda it: it.disarm()))
+    except Trouble:
+        if station.monitor.shutter_open is not False:  # Nothing has booked these pulses.
+            station.ledger.doubt()
+        raise
     finally:
         station.monitor.listener = None
     return test

@@ -21,26 +21,27 @@ def settle_last_readings(station: Station, scan: Scan, assembler: Assembler) -> 
         scan.warnings.append("With no shutter, no test pulse could confirm the last energies.")
         assembler.vouch()
         return
-    # After a stop or a fault nothing may fire.
-    if scan.ending is None:
+    if scan.test_pulse_due:
         with station.catching_trouble():
             scan.capture.ignore_triggers()
             for laser in doubted:
-                _retest(station, assembler, laser)
+                _retest(station, assembler, laser, any_energy=scan.bed_empty)
             assembler.vouch()
+        if scan.ending and scan.ending.device == station.rig.shutter.name:
+            scan.warnings.append("A test pulse may have reached the skin, and is not on record.")
         station.wait_until_safe()
     if assembler.lasers_in_doubt():
         assembler.trouble = assembler.trouble or scan.ending
 
 
-def _retest(station: Station, assembler: Assembler, laser: int) -> None:
+def _retest(station: Station, assembler: Assembler, laser: int, *, any_energy: bool) -> None:
     energies = assembler.energies[laser]
     try:
         reading = fire_until_it_differs(station, laser, energies.repeats_so_far(), 1)[-1]
     except FalseMeter:
         energies.discredit_last_run()
         raise
-    if trouble := energy_trouble(energies.laser, reading, latches=True, any_energy=True):
+    if trouble := energy_trouble(energies.laser, reading, latches=True, any_energy=any_energy):
         raise trouble
     # The rig is at rest only once the laser has let its next turn pass.
     station.loop.sleep(reading.received_s + 1.1 / energies.laser.rate_hz - station.runtime.now_s())

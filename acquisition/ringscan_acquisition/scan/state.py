@@ -113,6 +113,14 @@ class Scan:
         it = self.assembler
         return bool(it and it.whole and not it.trouble and DISK not in self._station.reported)
 
+    @property
+    def test_pulse_due(self) -> bool:
+        """After a stop or a fault nothing may fire."""
+        it = self.assembler
+        if self.phase is not Phase.SAVING or self.ending or self._station.rig.shutter.absent:
+            return False
+        return bool(it and it.all_read and not it.trouble and it.lasers_in_doubt())
+
     def note_halt(self) -> None:
         """From now on the stage may be braking."""
         if self.assembler and (heights := self.assembler.heights):
@@ -180,6 +188,7 @@ class Scan:
             ready_expires_in_s=left_s if phase is Phase.READY else None,
             countdown_left_s=left_s if phase is Phase.COUNTDOWN else None,
             acquiring_left_s=left_s if phase is Phase.ACQUIRING else None,
+            test_pulse_due=self.test_pulse_due,
             prepare_checks=tuple(self.checks.values()),
             energy_mj=assembler.newest_mj if assembler else {},
             live_ratio=assembler.dose.worst_ratio if assembler else None,
