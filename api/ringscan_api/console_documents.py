@@ -72,6 +72,7 @@ class Cue(Frozen):
     duration_s: float | None = None
     countdown_left_s: float | None = None
     acquiring_left_s: float | None = None
+    test_pulse_due: bool = Field(False, description="She may breathe, though light is possible.")
     known: bool = Field(True, description="False while nothing is known of the rig or the scan.")
     light_possible: bool = Field(True, description="False only while the rig is confirmed dark.")
     simulated: bool

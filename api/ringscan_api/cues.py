@@ -22,5 +22,6 @@ def cue_of(snapshot: Snapshot) -> Cue:
             "duration_s": scan.plan.duration_s,
             "countdown_left_s": scan.countdown_left_s,
             "acquiring_left_s": scan.acquiring_left_s,
+            "test_pulse_due": scan.test_pulse_due,
         }
     )

@@ -9,6 +9,8 @@ const CONFIRM_MS = 500;
 /** The shutter opens and the ring gets up to speed in this time, while she already holds. */
 const RUN_UP_S = 0.6;
 const UNCONFIRMED = Symbol("The light has been told to end.");
+/** Unlike STILL itself, it ends as a scan does: with "Breathe". */
+const TESTING = { ...STILL };
 
 /** `news` is the service's cue document, `ageS` old, or null. Gives null if there is no light. */
 export function scanCue(news, ageS, countdownS) {
@@ -17,7 +19,8 @@ export function scanCue(news, ageS, countdownS) {
   if (phase === "countdown")
     return countingDown(news, Math.max(countdown_left_s - ageS, 0), countdownS);
   if (phase === "acquiring") return scanning(news, Math.max(acquiring_left_s - ageS, 0));
-  // The test pulses go into a closed shutter.
+  // The test pulses go into a closed shutter. She need not hold her breath for those after a scan.
+  if (news.test_pulse_due) return TESTING;
   return light_possible && phase !== "preparing" ? UNCONFIRMED : null;
 }
 
