@@ -19,7 +19,10 @@ def largest_part(mask: Mask) -> Mask:
     parts, count = ndimage.label(mask, np.ones((3, 3)))
     if not count:
         raise AnalysisError("The mask is empty.")
-    return np.asarray(ndimage.binary_fill_holes(parts == 1 + np.bincount(parts[mask] - 1).argmax()))
+    largest = parts == 1 + np.bincount(parts[mask] - 1).argmax()
+    # binary_fill_holes gives the same, but floods the outside by one pixel in each pass.
+    gaps, _ = ndimage.label(np.pad(~largest, 1, constant_values=True))
+    return np.asarray(gaps[1:-1, 1:-1] != gaps[0, 0])
 
 
 class Shape:
