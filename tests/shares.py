@@ -21,10 +21,14 @@ SHARES = [
     ("drivers/test_senders.py",),
     ("sequencer/test_faults.py",),
     ("sequencer/test_campaign.py",),
-    ("analysis/features/test_lesions.py",),
+    ("analysis/",),
+    ("imaging/",),
+    ("study/",),
+    ("formats/",),
     ("calibration/",),
 ]
-"""The longest come first. Every other file is a share of its own, and comes after these."""
+"""The longest come first, but for those that would compile kernels beside the suite's own warm-up.
+Every other file is a share of its own, and comes after these."""
 
 
 def _share_of(test_id):

@@ -29,7 +29,9 @@ def run_bench(
     block, or with this process, however that ends.
     """
     rig_out = rig_out.absolute()
-    with start_child(python_module("ringscan_simulators.server")) as child:
+    # Otherwise pydantic reads the entry points of every package that is installed.
+    environment = {"PYDANTIC_DISABLE_PLUGINS": "1"}
+    with start_child(python_module("ringscan_simulators.server"), environment) as child:
         assert child.stdin
         assert child.stdout
         try:
