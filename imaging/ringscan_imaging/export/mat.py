@@ -55,8 +55,10 @@ def write_signals(
     facts |= {name: getattr(scan, name) for name in ELEMENT_COLUMNS}
 
     def planes() -> Iterator[NDArray[Any]]:
+        signal = None
         for frame in frames:
-            yield scan.read_frame(frame).T
+            signal = scan.read_frame(frame, signal)
+            yield signal.T
             step.advance(1 / scan.frames)
 
     dtype = np.promote_types(scan.dtype, "f4") if scan.dtype.kind == "f" else scan.dtype
@@ -113,7 +115,7 @@ def _write(
     with path.open("ab") as file:
         file.write(struct.pack("=2I", _MATRIX, len(header) + size_bytes + len(padding)) + header)
         for plane in planes:
-            file.write(plane.astype(dtype.name, copy=False).tobytes("F"))
+            file.write(np.ascontiguousarray(plane.T, dtype.name).data)
         file.write(padding)
 
 

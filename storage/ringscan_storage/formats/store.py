@@ -5,8 +5,11 @@ import hashlib
 import math
 import os
 import tempfile
+import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -51,14 +54,12 @@ def store(source: Path, incoming: Incoming, out: Path, progress: Progress) -> No
     labels = _labels(facts, count)
     origin = {
         "name": source.resolve().name,
-        "sha256": _digest(incoming.files, progress),
         "time_utc": datetime.now(UTC).isoformat(),
     }
     attributes = {
         **dict.fromkeys(("simulated", "subject", "side", "sound_speed_m_s", "water_temperature_c")),
         **{name: value for name, value in facts.known().items() if name not in _NOT_ATTRIBUTES},
         "id": f"imported-{uuid.uuid4().hex}",
-        "imported_from": origin | incoming.provenance,
         "software_version": version("ringscan"),
         "warnings": [*incoming.warnings, *_obstacles(facts, xy_mm, labels)],
     }
@@ -68,7 +69,11 @@ def store(source: Path, incoming: Incoming, out: Path, progress: Progress) -> No
     uncertainty_mm = math.nan if facts.z_uncertainty_mm is None else facts.z_uncertainty_mm
 
     out.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", ".", out.parent) as scratch:
+    with (
+        tempfile.TemporaryDirectory(".partial", ".", out.parent) as scratch,
+        _digesting(incoming.files) as digest,
+        ThreadPoolExecutor(1, "sync") as syncer,
+    ):
         writer = ScanWriter.create(
             Path(scratch, "scan"),
             frames_planned=count,
@@ -78,7 +83,8 @@ def store(source: Path, incoming: Incoming, out: Path, progress: Progress) -> No
             dtype=incoming.dtype,
             attributes=attributes,
         )
-        progress(0.2, "Reading frames")
+        progress(0, "Reading frames")
+        syncing = syncer.submit(writer.sync)
         for n, frame in enumerate(incoming.frames(Path(scratch))):
             if frame.dtype.kind == "f" and not np.isfinite(frame).all():
                 raise ScanError(f"Frame {n} of {source} must hold finite numbers only.")
@@ -86,8 +92,13 @@ def store(source: Path, incoming: Incoming, out: Path, progress: Progress) -> No
             writer.append(
                 frame, FrameLabels(int(pulse_index[n]), z_uncertainty_mm=uncertainty_mm, **values)
             )
-            progress(0.2 + 0.8 * (n + 1) / count, "Reading frames")
-        writer.finish(incoming.outcome, {}, None)
+            if syncing.done() and writer.sync_is_due(0):
+                syncing.result()
+                syncing = syncer.submit(writer.sync)
+            progress((n + 1) / count, "Reading frames")
+        syncing.result()
+        origin |= {"sha256": digest.result()} | incoming.provenance
+        writer.finish(incoming.outcome, {"imported_from": origin}, None)
         require_free(out)
         rename(writer.path, out)
     sync_folders([out.parent])
@@ -149,14 +160,21 @@ def _obstacles(facts: Facts, xy_mm: Doubles, labels: dict[str, Doubles]) -> Iter
         yield "The elements are not on a ring or arc around the origin, so they give no image."
 
 
-def _digest(files: Sequence[Path], progress: Progress) -> str:
-    """Of the files' contents, one after another."""
-    digest = hashlib.sha256()
-    total, done = sum(path.stat().st_size for path in files), 0
-    for path in files:
-        with path.open("rb") as file:
-            while block := file.read(2**18):
-                digest.update(block)
-                done += len(block)
-                progress(0.2 * done / total, "Taking the source's checksum")
-    return digest.hexdigest()
+@contextmanager
+def _digesting(files: Sequence[Path]) -> Iterator[Future[str]]:
+    """The SHA-256 of the files' contents, one after another, taken while other work goes on."""
+    unwanted = threading.Event()
+
+    def digest() -> str:
+        so_far = hashlib.sha256()
+        for path in files:
+            with path.open("rb") as file:
+                while not unwanted.is_set() and (block := file.read(2**21)):
+                    so_far.update(block)
+        return so_far.hexdigest()
+
+    with ThreadPoolExecutor(1, "digest") as pool:
+        try:
+            yield pool.submit(digest)
+        finally:
+            unwanted.set()
