@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any, Literal
@@ -14,13 +15,15 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from ringscan_analysis.common.cases import Case
-from ringscan_analysis.common.figures import save_figure
+from ringscan_analysis.common.figures import png_of
 from ringscan_analysis.common.mass import Mass, read_mass
+from ringscan_analysis.common.processes import in_processes
 from ringscan_analysis.common.report import Report
 from ringscan_analysis.common.validation import TRAINED_ON, Fold, grouped_folds, leave_one_out
 from ringscan_analysis.results.base import REPORT, sources_of
 from ringscan_analysis.results.masses import Masses
 from ringscan_imaging.progress import Progress
+from ringscan_storage.files import replace_file
 from ringscan_storage.provenance import Provenance
 from ringscan_storage.tables.writing import write_table
 
@@ -32,6 +35,7 @@ _TITLES = {
     "ultrasound": "Histological class from ultrasound",
     "doppler": "Grey-scale and Doppler ultrasound",
 }
+_OVERLAYS_WORTH_A_PROCESS = 20
 _OVERLAYS_IN_REPORT = 12
 _MOST_CASES_AS_COLUMNS = 4
 _MOST_LEFT_OUT_SINGLY = 500
@@ -165,9 +169,12 @@ def write_findings(
         report.section("What was measured")
     if len(overlays) > _OVERLAYS_IN_REPORT:
         report.text(f"The first {_OVERLAYS_IN_REPORT}. All are in the folder overlays.")
-    for at, (name, finding) in enumerate(zip(overlays, findings, strict=False)):
+    drawings = [partial(_overlay_png, draw, one.case) for one in findings[: len(overlays)]]
+    pngs = in_processes(drawings, _OVERLAYS_WORTH_A_PROCESS)
+    for at, (name, finding, png) in enumerate(zip(overlays, findings, pngs, strict=False)):
         progress(at / len(findings), "Drawing overlays")
-        png = save_figure(draw(finding.case), out / name, simulated=finding.case.simulated)
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        replace_file(out / name, png)
         if at < _OVERLAYS_IN_REPORT:
             report.figure(png, " ".join([f"{finding.case.row.text('image')}.", *finding.notes]))
     write_table(out / "features.csv", [finding.row(features=True) for finding in findings])
@@ -193,6 +200,10 @@ def show_worst(report: Report, findings: Sequence[Finding], draw: Draw, count: i
 
 def overlay_name(number: int, image: Path) -> str:
     return "overlays/{:03d}-{}.png".format(number, re.sub(r"[^\w-]", "_", image.stem)[:50])
+
+
+def _overlay_png(draw: Draw, case: Case) -> bytes:
+    return png_of(draw(case), simulated=case.simulated)
 
 
 def _add_tables(report: Report, findings: Sequence[Finding], meanings: Mapping[str, str]) -> None:

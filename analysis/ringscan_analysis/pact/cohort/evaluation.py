@@ -1,12 +1,14 @@
 """Everything that a cohort's report says of its classifiers."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.parallel import Parallel, delayed
 
+from ringscan_analysis.common.processes import in_processes
 from ringscan_analysis.common.roc import Floats, area, auc
 from ringscan_analysis.pact.cohort.classifiers import Flags, Indices, most_important
 from ringscan_analysis.pact.cohort.crossvalidation import (
@@ -21,7 +23,6 @@ from ringscan_analysis.pact.cohort.recipe import Classifier, Recipe
 from ringscan_analysis.pact.cohort.significance import Power, hanley_mcneil, permutation_p
 from ringscan_analysis.results.base import Auc, OperatingPoint
 from ringscan_imaging.progress import Progress, no_progress
-from ringscan_imaging.threads import THREADS
 
 _TRIALS_WORTH_A_PROCESS = 3
 """One takes about as long to start as a trial takes."""
@@ -86,15 +87,13 @@ def evaluate(
     random, sites = np.random.default_rng(recipe.seed), labelled.sites()
     recipes = [replace(recipe, classifier=one) for one in (recipe.classifier, *others)]
     deals = [shuffled_labels(lesion, sites, random) for _ in range(shuffles)]
-    trials = [delayed(_performance)(validation, one) for one in recipes]
-    trials += [delayed(_shuffled_auroc)(features, dealt, subjects, recipe) for dealt in deals]
+    trials: list[Callable[[], Any]] = [partial(_performance, validation, one) for one in recipes]
+    trials += [partial(_shuffled_auroc, features, dealt, subjects, recipe) for dealt in deals]
     steps = [f"Validating: {one.classifier.label}" for one in recipes]
     steps += ["Validating with shuffled labels"] * shuffles + ["Comparing features"]
-    # Processes, since most of a small forest's time is spent in Python.
-    processes = min(THREADS, max(len(trials) // _TRIALS_WORTH_A_PROCESS, 1))
     results = []
     progress(0, steps[0])
-    for done, result in enumerate(Parallel(processes, return_as="generator")(trials), 1):
+    for done, result in enumerate(in_processes(trials, _TRIALS_WORTH_A_PROCESS), 1):
         results.append(result)
         progress(done / len(steps), steps[done])
     performances, shuffled = results[: len(recipes)], results[len(recipes) :]
