@@ -1,15 +1,15 @@
 """How long each command that does no numerical work takes, from its start to its end.
 
-    python -m benchmarks.start_up [--rounds N] [--cpu]
+    python -m benchmarks.start_up [--rounds N] [--cpu] [--only PATTERN]
 
 Each has next to nothing to do: the service is latched in a fault, so it refuses to scan or move,
-and the study holds one tiny scan. A figure is the best of the rounds, with Python's bytecode cached
-as it is after an install. `--cpu` gives CPU time, for a machine that is not idle. `verify`,
-`archive` and `restore` decode every frame, and so count as numerical: only their help is timed.
+and each study holds one tiny scan. A figure is the best of the rounds, with Python's bytecode
+cached as it is after an install. `--cpu` gives CPU time, for a machine that is not idle.
 """
 
 import argparse
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -32,7 +32,7 @@ IN_A_STUDY = (
     "merge P003 --into P002 --reason mistyped",
     "blank --identifier P003",
     "audit",
-    "backup --to vault",
+    "backup --to study/vault",
     "pacs set --host 127.0.0.1 --port 104 --ae-title NEVER_CALLED",
     "pacs queue",
     "pacs off",
@@ -54,6 +54,9 @@ LINES = {
     "doctor": DONE,
     "exposure --wavelength-nm 1064 --duration-s 13": DONE,
     **{f"{line} --data study/data": DONE for line in IN_A_STUDY},
+    "verify other/data/one.zarr": DONE,
+    "archive --to other/vault --free --data other/data": DONE,
+    "restore one --data other/data": DONE,
     **{f"{name} --help": DONE for name in COMMANDS},
 }
 
@@ -71,22 +74,24 @@ def timed(clock, arguments, status, **how):
     return taken_s
 
 
-def one_round(clock, folder, environment, client):
+def one_round(clock, folder, environment, client, only):
     client.reset()  # Or the command would wait while the rig tries its devices.
-    shutil.rmtree(folder / "study", ignore_errors=True)
-    shutil.rmtree(folder / "vault", ignore_errors=True)
-    (folder / "vault").mkdir()
-    take(folder / "study" / "data", "one", "P001")
+    for study in (folder / "study", folder / "other"):
+        shutil.rmtree(study, ignore_errors=True)
+        (study / "vault").mkdir(parents=True)
+        take(study / "data", "one", "P001")
     how = {"cwd": folder, "env": environment, "stdin": subprocess.DEVNULL}
     return {PEER: timed(clock, ["-c", PEER], DONE, **how)} | {
         line: timed(clock, ["-m", "ringscan", *line.split()], status, **how)
         for line, status in LINES.items()
+        if re.search(only, line)
     }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="a pattern that the lines must match")
     parser.add_argument("--cpu", action="store_true")
     options = parser.parse_args()
     clock = cpu_s if options.cpu else time.perf_counter
@@ -97,7 +102,7 @@ def main():
         environment = os.environ | {"RINGSCAN_URL": service.url, "RINGSCAN_TOKEN": service.token}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
         rounds = [
-            one_round(clock, Path(folder), environment, service.client)
+            one_round(clock, Path(folder), environment, service.client, options.only)
             for _ in range(options.rounds)
         ]
     best_s = {line: min(one[line] for one in rounds) for line in rounds[0]}

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from ringscan import pacs
+from ringscan.cli.folders import default_data_dir
 from ringscan.cli.long_work import reporting_failures
 from ringscan.cli.output import Exit, JsonFlag, fail, print_json, stdout
-from ringscan.cli.service.serve import default_data_dir
 from ringscan.cli.study.data_folder import DataOption
 from ringscan.progress import progress_bar
 from ringscan.text import printable

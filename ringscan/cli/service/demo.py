@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from ringscan.cli.folders import default_data_dir
 from ringscan.cli.output import Exit, JsonFlag, fail, stderr
-from ringscan.cli.service.serve import default_data_dir
 from ringscan.interrupts import catch_interrupts
 from ringscan_api.startup_error import StartupError
 

@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-import platformdirs
 import typer
 
 from ringscan import discovery
+from ringscan.cli.folders import default_data_dir
 from ringscan.cli.output import Exit, fail
 from ringscan.interrupts import catch_interrupts
 from ringscan_api.endpoint import Endpoint, is_loopback
@@ -97,10 +97,6 @@ def command(
         fail(str(error), Exit.FAILED)
     if not left_dark:
         raise typer.Exit(Exit.FAILED)
-
-
-def default_data_dir(name: str) -> Path:
-    return platformdirs.user_data_path("ringscan", appauthor=False) / name
 
 
 def _checked_token(endpoint: Endpoint) -> str | None:

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from ringscan.cli.folders import default_data_dir
 from ringscan.cli.output import Exit, fail
-from ringscan.cli.service.serve import default_data_dir
 from ringscan.text import printable
 
 DataOption = Annotated[
