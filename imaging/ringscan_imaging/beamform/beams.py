@@ -29,7 +29,7 @@ from ringscan_imaging.beamform.patch import (
 from ringscan_imaging.beamform.tile import Delays, Tile, compiled_within, look_up
 from ringscan_imaging.geometry import Floats
 
-_BEAM_STEP = np.float32(0.9)
+_BEAM_STEP = np.float32(0.7)
 """The most by which an element's delay changes from one beam to the next."""
 _WIDEST = np.float32(0.15)
 """Of a group's half length over its range. Nearer wavefronts curve too much within a block."""
@@ -41,8 +41,6 @@ _MOST_BEAMS, _LONGEST = 64, 1024
 BEYOND_THE_PIXELS = _MOST_BEAMS * _AT_ONCE
 """One listener's beams hold as many samples as the tile has pixels, and at most this many more."""
 SPARE_SAMPLES = CHANNEL_GROUP * _LONGEST + _AT_ONCE
-_SOFTENING = np.float32(0.1)
-"""The share of its second difference that a linear interpolation adds to a trace, on average."""
 _ZERO, _HALF, _ONE, _FAR = (np.float32(value) for value in (0, 0.5, 1, 1e30))
 _A_HAIR = np.float32(1e-3)
 
@@ -233,9 +231,8 @@ def _form(
         low, end = int(np.floor(first)), int(np.floor(last)) + 2
         if not 0 < end - low <= _LONGEST:
             return False
-        # It is interpolated along the beam, and then between two beams.
         step = _aside(listener, elements[k, X], elements[k, Y]) / listener[PER_SINE]
-        _sharpen(traces[k], low, end, _SOFTENING * (_ONE + step * step), spare[used * lanes :])
+        _sharpen(traces[k], low, end, step, spare[used * lanes :])
         for n in range(count):
             whole = np.floor(taps[k, 0, n])
             at[n, summed] = (used + np.int32(whole) - low) * lanes
@@ -249,21 +246,23 @@ def _form(
 
 
 @compiled_within
-def _sharpen(trace: Floats, low: int, end: int, amount: np.float32, result: Floats) -> None:
-    """Samples `low` up to `end` of `[sample, lane]`, with silence beyond the trace's ends."""
+def _sharpen(trace: Floats, low: int, end: int, step: np.float32, result: Floats) -> None:
+    """Samples `low` up to `end` of `[sample, lane]`, with silence beyond the trace's ends.
+
+    It makes up for two more linear interpolations: between samples, and between beams that lie
+    `step` samples apart. The taps are the series of 1 / sinc², with its third term in its second.
+    """
     samples, lanes = trace.shape
-    first = min(max(low, 1), end)
-    last = max(min(end, samples - 1), first)
+    first = min(max(low, 2), end)
+    last = max(min(end, samples - 2), first)
     result[: (first - low) * lanes].fill(0)
     result[(last - low) * lanes : (end - low) * lanes].fill(0)
-    flat, inner, middle = trace.ravel(), result[(first - low) * lanes :], _ONE + amount + amount
-    before, here, after = (
-        flat[(first - 1) * lanes :],
-        flat[first * lanes :],
-        flat[(first + 1) * lanes :],
-    )
+    second, fourth = np.float32((1 + step * step) / 12), np.float32(0.016 + 0.024 * step * step)
+    middle, near = np.float32(1 + 2 * second + 6 * fourth), np.float32(second + 4 * fourth)
+    heard, inner = trace.ravel()[(first - 2) * lanes :], result[(first - low) * lanes :]
+    a, b, c, d = heard[lanes:], heard[2 * lanes :], heard[3 * lanes :], heard[4 * lanes :]
     for n in range(np.uint64((last - first) * lanes)):
-        inner[n] = middle * here[n] - amount * (before[n] + after[n])
+        inner[n] = middle * b[n] - near * (a[n] + c[n]) + fourth * (heard[n] + d[n])
 
 
 @compiled_within
