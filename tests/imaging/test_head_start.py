@@ -106,12 +106,12 @@ def test_the_quick_look_is_the_same_and_has_no_frame_left_to_read(held, scan, re
 def test_the_image_is_the_same_and_only_the_last_frames_and_maps_are_left(
     held, scan, tmp_path, reads, monkeypatch
 ):
-    def fit(*section, best_map=acoustics.best_map):
+    def fit(*section, plausible_map=acoustics.plausible_map):
         fitted.append(section)
-        return best_map(*section)
+        return plausible_map(*section)
 
     fitted = []
-    monkeypatch.setattr(acoustics, "best_map", fit)
+    monkeypatch.setattr(acoustics, "plausible_map", fit)
     early = reconstruct(scan, tmp_path / "early", SETTINGS, memory=held.memory)
     first_read, maps_left = min(reads), len(fitted)
     plain = reconstruct(scan, tmp_path / "plain", SETTINGS)

@@ -6,6 +6,7 @@ import pytest
 from numba.core import event
 from numba.extending import is_jitted
 
+from ringscan_imaging.beamform.backprojection import _kept_fans
 from ringscan_imaging.geometry import Grid
 from ringscan_imaging.jobs.preview import Preview
 from ringscan_imaging.jobs.quick_look import quick_look
@@ -63,6 +64,7 @@ def test_a_target_in_tissue_is_sharp_and_in_its_place(tmp_path, tissue_speed_m_s
 
 
 def kernels_run_by(work):
+    _kept_fans.cache_clear()
     with sparingly(lambda: None), cProfile.Profile() as profile:
         work()
     modules = [one for name, one in list(sys.modules.items()) if name.startswith("ringscan_imag")]

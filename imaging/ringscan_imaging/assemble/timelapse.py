@@ -7,7 +7,6 @@ import numpy as np
 from ringscan_imaging.assemble.sample import Sample
 from ringscan_imaging.beamform.backprojection import project_frame, project_stack, stack_of
 from ringscan_imaging.beamform.patch import LANE_COUNTS
-from ringscan_imaging.beamform.rays import trace
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.focus import boundary
 from ringscan_imaging.focus.acoustics import Acoustics, choose_acoustics
@@ -103,12 +102,12 @@ class Sections:
             yield int(frames[0]), project_frame(self._terms(frames)[0], *setting, plain=plain)
             step.advance(share)
             return
-        fans, terms, stack = trace(medium.slowness(), elements.x_mm, elements.y_mm), None, None
+        terms = stack = None
         for first in range(0, len(frames), BATCH):
             batch = frames[first : first + BATCH]
             terms = self._terms(batch, terms)
             stack = stack_of(terms, stack if len(batch) == BATCH else None)
-            images = project_stack(stack, len(batch), *setting, fans=fans, plain=plain)
+            images = project_stack(stack, len(batch), *setting, plain=plain)
             step.advance(share * len(batch) / len(frames))
             # Copies, so that the caller's last image does not keep its whole batch in memory.
             yield from zip(batch.tolist(), map(np.copy, images), strict=True)

@@ -11,7 +11,6 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from ringscan_imaging.beamform.kernel import Room, aligned_zeros, project_tile
 from ringscan_imaging.beamform.medium import Medium
@@ -35,8 +34,12 @@ from ringscan_imaging.signals.filtering import Timebase
 from ringscan_imaging.threads import THREADS, in_threads
 
 _SAME_PLACE_MM = 1e-3
+_SKEW = np.exp(1j) * np.array([1, 1j])
+"""Makes a place complex, with the jump in its angle away from the axes, where elements lie."""
+_FEWEST_USABLE = 0.8
+"""Of the elements. With fewer, taking the others out again costs more than symmetry saves."""
 _LARGEST = 1e7
-_TILE_RADII, _TILE_PATCHES = 0.2, (4, 16)
+_TILE_RADII, _TILE_PATCHES = 0.2, (8, 16)
 """A tile's side. In a larger one less of the beams is wasted, but fewer elements lie far enough."""
 _ROWS_AT_ONCE = 32
 # The symmetries of a square, as (swap x and y, then the sign of x, the sign of y).
@@ -81,7 +84,7 @@ def project_stack(
 ) -> Floats:
     """The images `[lane, y, x]` of a stack's first lanes. `progress` is told each share added.
 
-    A caller that has traced the medium's `fans` for these elements can spare that work.
+    `fans` stand in for the medium's own, for a caller that tries them at many scales.
     """
     table, setting = _element_table(elements, elements.usable), (timebase, medium, grid, threads)
     return _sum(stack, lanes, table, *setting, plain, progress, fans)[0]
@@ -103,34 +106,36 @@ def project_frame(
     eight elements, each for its own turned copy of the image.
     """
     symmetries = _symmetries(elements, medium, grid)
-    if len(symmetries) == 1 or not elements.usable.all():
-        fans = _kept_fans(medium, _element_table(elements, 1)[:, :2].tobytes(), threads)
+    if len(symmetries) == 1 or elements.usable.mean() < _FEWEST_USABLE:
         stack, setting = stack_of([term]), (timebase, elements, medium, grid)
-        return np.asarray(
-            project_stack(stack, 1, *setting, threads=threads, fans=fans, plain=plain)[0]
-        )
+        return np.asarray(project_stack(stack, 1, *setting, threads=threads, plain=plain)[0])
     partners = np.array([partner for _, partner in symmetries])
     leaders = np.flatnonzero(partners.min(axis=0) == np.arange(len(term)))
     # An element on a mirror line is its own partner, and would count twice.
     shares = 1 / (partners[:, leaders] == leaders).sum(axis=0)
     stack = empty_stack(len(leaders), timebase.samples, len(symmetries))
     for lane, members in enumerate(partners[:, leaders]):
-        stack[: len(leaders), :, lane] = term[members]
+        rows = np.flatnonzero(elements.usable[members])
+        stack[rows, :, lane] = term[members[rows]]
     table = _element_table(elements, 1)[leaders]
     table[:, 2:] *= shares[:, None]
-    fans = _kept_fans(medium, table[:, :2].tobytes(), threads)
     shared = timebase, medium, grid, threads, plain
-    images, coverage = _sum(stack, len(symmetries), table, *shared, fans=fans, averaged=False)
+    images, coverage = _sum(stack, len(symmetries), table, *shared, averaged=False)
 
     turns = [turn for turn, _ in symmetries]
     copies = list(images), [coverage] * len(turns)
     image, coverage = in_threads(lambda each: _unturn(each, turns), copies, threads=threads)
+    if not elements.usable.all():
+        table = _element_table(elements, 1)[~elements.usable]
+        silence = empty_stack(len(table), timebase.samples, 1)
+        remaining = coverage - _sum(silence, 0, table, *shared)[1]
+        coverage = np.where(remaining > 1e-3 * coverage, remaining, np.inf)
     return np.asarray(np.divide(image, coverage, out=image, where=coverage > 0))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _kept_fans(medium: Medium, places_mm: bytes, threads: int) -> Fans:
-    """A preview draws many frames through one medium."""
+    """A preview and a time-lapse draw many frames through one medium."""
     x_mm, y_mm = np.frombuffer(places_mm, np.float32).reshape(-1, 2).T
     return trace(medium.slowness(), x_mm, y_mm, threads)
 
@@ -155,11 +160,15 @@ def _symmetries(elements: Elements, medium: Medium, grid: Grid) -> list[tuple[Tu
 @lru_cache(maxsize=4)
 def _ring_symmetries(places_mm: bytes) -> list[tuple[Turn, Partners]]:
     places = np.frombuffer(places_mm).reshape(-1, 2)
-    found, tree = [(_SYMMETRIES[0], np.arange(len(places)))], KDTree(places)
+    found, turns = [(_SYMMETRIES[0], np.arange(len(places)))], np.angle(places @ _SKEW)
     for swap, sx, sy in _SYMMETRIES[1:]:
-        gaps, partner = tree.query((places[:, ::-1] if swap else places) * (sx, sy))
-        if np.max(gaps) < _SAME_PLACE_MM and len(np.unique(partner)) == len(places):
-            found.append(((swap, sx, sy), np.asarray(partner)))
+        moved, partner = (
+            (places[:, ::-1] if swap else places) * (sx, sy),
+            np.empty(len(places), np.intp),
+        )
+        partner[np.argsort(np.angle(moved @ _SKEW))] = np.argsort(turns)
+        if np.abs(moved - places[partner]).max() < _SAME_PLACE_MM:
+            found.append(((swap, sx, sy), partner))
     return found
 
 
@@ -216,7 +225,7 @@ def _sum(
         raise ValueError(f"a stack of shape {stack.shape} did not come from empty_stack")
     if len(stack) % CHANNEL_GROUP or not 0 <= len(stack) - len(table) < CHANNEL_GROUP:
         raise ValueError(f"{len(stack)} channels do not fit {len(table)} elements")
-    fans = fans or trace(medium.slowness(), table[:, 0], table[:, 1], threads)
+    fans = fans or _kept_fans(medium, table[:, :2].tobytes(), threads)
     first, per_mm = timebase.first_s * timebase.rate_hz, 1e-3 * timebase.rate_hz / medium.water_m_s
     scales = np.array([per_mm, per_mm, 1, 1, per_mm, 1 / per_mm], np.float32)
     frames = fans.frames * scales[:, None]

@@ -1,6 +1,7 @@
 """What the parts of the back-projection kernel share. Lengths are in samples of water."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -33,6 +34,7 @@ class Tile(NamedTuple):
     """Of its first pixel, in the image."""
 
 
+@lru_cache(maxsize=4)
 def tiles_of(grid: Grid, per_mm: float, most_patches: int) -> list[list[Tile]]:
     """In bands, which are all about as high."""
 

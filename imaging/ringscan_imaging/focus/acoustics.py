@@ -7,12 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
 from ringscan_imaging.beamform.medium import Medium
-from ringscan_imaging.focus.map_choice import NoMap, best_map, unfit_for_a_map
+from ringscan_imaging.focus.map_choice import NoMap, if_sharper, plausible_map, unfit_for_a_map
 from ringscan_imaging.focus.speed_map import Fit
 from ringscan_imaging.geometry import Elements, Floats, Outline
 from ringscan_imaging.progress import Step
 from ringscan_imaging.settings import Settings
-from ringscan_imaging.signals.filtering import TraceFilter
+from ringscan_imaging.signals.filtering import NOMINAL_SPEED_M_S, TraceFilter
 from ringscan_imaging.signals.source import NO_FRAMES, Source
 from ringscan_imaging.threads import THREADS, in_threads
 
@@ -121,15 +121,16 @@ def _mapped(simpler: Acoustics, traces: Traces, step: Step | None) -> Acoustics:
         return _with(simpler, no_map_because=reason)
 
     def fit(slab: slice) -> Fit | NoMap:
-        bodies = {z: body for z in range(slab.start, slab.stop) if (body := simpler.outlines[z])}
-        if not bodies:
-            return NoMap.TOO_THIN
-        z, threads = list(bodies)[len(bodies) // 2], max(THREADS // len(slabs), 1)
-        term, speeds_m_s = traces.term_for_map(z), (simpler.water_m_s, simpler.tissue_m_s)
+        found = fitted_map(traces, slab, simpler.outlines, simpler.water_m_s)
+        if isinstance(found, NoMap):
+            return found
+        fit, term, body = found
         return traces.source.remembered(
-            ("map", term, timebase, elements.usable, bodies[z], speeds_m_s),
+            ("sharper", term, timebase, elements.usable, fit.medium, simpler.tissue_m_s),
             NO_FRAMES,
-            lambda: best_map(term, timebase, elements, bodies[z], *speeds_m_s, threads),
+            lambda: if_sharper(
+                fit, term, timebase, elements, body, simpler.tissue_m_s, _threads_for_a_map(traces)
+            ),
         )
 
     tried = in_threads(fit, slabs, lambda: step.advance(1 / len(slabs)) if step else None)
@@ -150,6 +151,29 @@ def _mapped(simpler: Acoustics, traces: Traces, step: Step | None) -> Acoustics:
         maps=[fit.medium if isinstance(fit, Fit) else None for fit in each],
         map_agreement=[round(fit.agreement, 3) if isinstance(fit, Fit) else None for fit in each],
     )
+
+
+def fitted_map(
+    traces: Traces, slab: slice, outlines: list[Outline | None], water_m_s: float
+) -> tuple[Fit, Floats, Outline] | NoMap:
+    """With the traces and the outline that it was fitted to. It needs no other part of the scan."""
+    bodies = {z: body for z in range(slab.start, slab.stop) if (body := outlines[z])}
+    if not bodies:
+        return NoMap.TOO_THIN
+    z, elements, timebase = list(bodies)[len(bodies) // 2], traces.elements, traces.band.timebase
+    term, threads = traces.term_for_map(z), _threads_for_a_map(traces)
+    # Autofocus would guess no better for this purpose, and would make the first maps wait for it.
+    speeds_m_s = water_m_s, traces.source.facts.rig.imaging.tissue_speed_m_s or NOMINAL_SPEED_M_S
+    found = traces.source.remembered(
+        ("map", term, timebase, elements.usable, bodies[z], speeds_m_s),
+        NO_FRAMES,
+        lambda: plausible_map(term, timebase, elements, bodies[z], *speeds_m_s, threads),
+    )
+    return found if isinstance(found, NoMap) else (found, term, bodies[z])
+
+
+def _threads_for_a_map(traces: Traces) -> int:
+    return max(THREADS // len(traces.map_slabs), 1)
 
 
 def _with(acoustics: Acoustics, **changes: object) -> Acoustics:

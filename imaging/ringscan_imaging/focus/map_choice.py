@@ -43,25 +43,38 @@ def unfit_for_a_map(elements: Elements) -> str | None:
     return None
 
 
-def best_map(
+def plausible_map(
     term: Floats,
     timebase: Timebase,
     elements: Elements,
     outline: Outline,
     water_m_s: float,
-    tissue_m_s: float | None,
+    guess_m_s: float,
     threads: int,
 ) -> Fit | NoMap:
-    """For one section's filtered traces. `tissue_m_s` is the one speed that it must improve on."""
+    """For one section's filtered traces. The body's mean speed must be within 7 % of the guess."""
     if min(outline.radii_mm) < max(_MIN_RADIUS_MM, _MIN_ROUNDNESS * max(outline.radii_mm)):
         return NoMap.TOO_THIN
-    simpler = Medium(water_m_s, tissue_m_s, outline)
-    fit = fit_map(term, timebase, elements, outline, water_m_s, simpler.extra, threads)
+    fit = fit_map(term, timebase, elements, outline, water_m_s, water_m_s / guess_m_s - 1, threads)
     if fit.agreement < _MIN_AGREEMENT:
         return NoMap.UNSUPPORTED
     if not _PLAUSIBLE_M_S[0] < fit.medium.mean_m_s < _PLAUSIBLE_M_S[1]:
         return NoMap.IMPLAUSIBLE
-    plain, mapped = _sharpness(term, timebase, elements, outline, [simpler, fit.medium], threads)
+    return fit
+
+
+def if_sharper(
+    fit: Fit,
+    term: Floats,
+    timebase: Timebase,
+    elements: Elements,
+    outline: Outline,
+    tissue_m_s: float | None,
+    threads: int,
+) -> Fit | NoMap:
+    """`tissue_m_s` is the one speed that the map must improve on."""
+    media = [Medium(fit.medium.water_m_s, tissue_m_s, outline), fit.medium]
+    plain, mapped = _sharpness(term, timebase, elements, outline, media, threads)
     if fit.agreement < _SURE_AGREEMENT and mapped <= _MIN_GAIN_IF_UNSURE * plain:
         return NoMap.UNSUPPORTED
     return fit if mapped > _MIN_GAIN * plain else NoMap.NO_SHARPER

@@ -158,6 +158,8 @@ def segment(
     They must stand out of the `clutter` in the `image` as it was before compensation. A small
     body's vessels are a pixel or two wide and would fall to pieces, so they are followed further.
     """
+    if not within.any():
+        return (np.empty(0, np.intp), np.empty(0, np.intp)), np.empty(0, np.float32)
     pixel_mm = scale.pixel_mm / scale.size  # As if the body were a breast.
     ridges = vesselness(compensated, scale.sigmas_px, _CONTRAST * white)
     mask = image > np.float32(_OVER_CLUTTER * max(scale.size, 0.4) * clutter)
