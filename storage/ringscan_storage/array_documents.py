@@ -18,7 +18,7 @@ def signal_document(shape: Sequence[int], dtype: np.dtype[Any]) -> Document:
         "shuffle": "bitshuffle",
         "blocksize": 0,
     }
-    return _array_document(
+    return array_document(
         dict(zip(("frame", "element", "sample"), shape, strict=True)),
         [1, *shape[1:]],
         dtype,
@@ -30,10 +30,10 @@ def signal_document(shape: Sequence[int], dtype: np.dtype[Any]) -> Document:
 def column_document(column: Column, dimension: str, length: int) -> Document:
     attributes = {"units": column.units, "long_name": column.long_name}
     chunk_shape = [max(length, 1)]
-    return _array_document({dimension: length}, chunk_shape, np.dtype(column.dtype), attributes, [])
+    return array_document({dimension: length}, chunk_shape, np.dtype(column.dtype), attributes, [])
 
 
-def _array_document(
+def array_document(
     sizes: Mapping[str, int],
     chunk_shape: list[int],
     dtype: np.dtype[Any],

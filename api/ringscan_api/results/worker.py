@@ -1,5 +1,6 @@
 """The imaging process. It ends at once when its input closes, however the service ended."""
 
+import gc
 import logging
 import os
 import pickle
@@ -41,9 +42,12 @@ class _Worker:
 
     def run(self) -> None:
         threading.Thread(target=self._listen, daemon=True).start()
+        gc.disable()  # Imports make many objects and no garbage.
         # This takes seconds, and the end of the service must be noticed meanwhile.
         from ringscan_api.results.work import Work
 
+        gc.freeze()
+        gc.enable()
         work = Work(lambda: self._scanning)
         self._report(Ready())
         # A thread for each kind of order, so that a slice never waits for a volume.

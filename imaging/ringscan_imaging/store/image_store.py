@@ -1,5 +1,6 @@
 """A reconstruction on disk: OME-Zarr 0.5, one chunk a slice, and the record of how it was made."""
 
+import json
 import math
 import os
 import shutil
@@ -8,9 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import zarr
 from PIL import Image
-from zarr.codecs import Crc32cCodec
 
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.geometry import Doubles, Floats
@@ -21,6 +20,9 @@ from ringscan_imaging.store.gallery import labels_of
 from ringscan_imaging.store.record import Axes, Record
 from ringscan_imaging.store.speed_store import read_speeds
 from ringscan_imaging.store.stored import IMAGE
+from ringscan_storage.array_documents import array_document
+from ringscan_storage.layout import METADATA
+from ringscan_storage.metadata import group_document, read_document
 from ringscan_storage.notebook import summary_html
 
 if TYPE_CHECKING:
@@ -37,24 +39,22 @@ _AXES = [
 ]
 
 
-def create_image(folder: Path, axes: Axes) -> "zarr.Array[Any]":
-    """The array of a new image, which has no record until `seal_image`."""
+def create_image(folder: Path, axes: Axes) -> None:
+    """The array of a new image, which has no record until `seal_image`.
+
+    Importing zarr-python would take longer than storing a slab does.
+    """
     needed, free = 4 * math.prod(axes.shape), shutil.disk_usage(folder).free
     if needed + min(needed, _SPARE_BYTES) > free:
         raise ImagingError(
             f"The image takes {needed / 1e9:.2f} GB, and {folder.parent} has {free / 1e9:.2f} GB "
             "free, which leaves too little. Free some space, or choose a larger --pixel-mm."
         )
-    return zarr.create_group(folder / IMAGE).create_array(
-        "0",
-        shape=axes.shape,
-        chunks=(1, 1, 1, *axes.shape[3:]),
-        dtype="float32",
-        compressors=[Crc32cCodec()],  # Noisy floats shrink by a tenth, at ten times the cost.
-        fill_value=np.nan,
-        dimension_names=list("tczyx"),
-        config={"write_empty_chunks": True},
-    )
+    sizes, chunk = dict(zip("tczyx", axes.shape, strict=True)), [1, 1, 1, *axes.shape[3:]]
+    # No compressor: noisy floats shrink by a tenth, at ten times the cost.
+    array = array_document(sizes, chunk, np.dtype(np.float32), {}, [])
+    (folder / IMAGE / "0").mkdir(parents=True)
+    (folder / IMAGE / "0" / METADATA).write_bytes(json.dumps(array).encode())
 
 
 def seal_image(folder: Path, record: Record) -> None:
@@ -68,16 +68,9 @@ def seal_image(folder: Path, record: Record) -> None:
         "datasets": [{"path": "0", "coordinateTransformations": transformations}],
     }
     name = record.source.name + (" (SIMULATED)" if record.source.simulated else "")
-    zarr.open_group(folder / IMAGE, mode="r+").attrs.update(
-        {
-            "ome": {
-                "version": "0.5",
-                "multiscales": [{"name": name, **scales}],
-                "omero": _display(record),
-            },
-            "ringscan": record.model_dump(mode="json"),
-        }
-    )
+    ome = {"version": "0.5", "multiscales": [{"name": name, **scales}], "omero": _display(record)}
+    group = group_document({"ome": ome, "ringscan": record.model_dump(mode="json")})
+    (folder / IMAGE / METADATA).write_bytes(json.dumps(group, indent=2).encode())
 
 
 def _display(record: Record) -> dict[str, Any]:
@@ -103,10 +96,10 @@ class Reconstruction:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         try:
-            group = zarr.open_group(self.folder / IMAGE, mode="r")
-            self.record = Record.model_validate(group.attrs["ringscan"])
-            zarr.open_array(self.folder / IMAGE / "0", mode="r")
-        except (OSError, ValueError, KeyError) as error:
+            attributes = read_document(self.folder / IMAGE)["attributes"]
+            self.record = Record.model_validate(attributes["ringscan"])
+            read_document(self.folder / IMAGE / "0")  # Without it, no viewer could open the image.
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise ImagingError(f"{self.folder} holds no finished reconstruction.") from error
 
     @classmethod

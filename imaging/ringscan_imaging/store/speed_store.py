@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import zarr
 
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.geometry import Floats, Grid
@@ -22,6 +21,8 @@ def speed_grid(record: Record) -> Grid:
 
 def write_speeds(folder: Path, record: Record) -> Floats:
     """Stores and returns the speed that each slice was focused with, `[z, y, x]` in m/s."""
+    import zarr  # Slow to import, and only a map needs it.
+
     grid, acoustics = speed_grid(record), record.acoustics
     media = [acoustics.medium(slice(z, z + 1)) for z in range(record.axes.shape[2])]
     drawn = {medium: medium.speeds_m_s(grid) for medium in set(media)}
@@ -52,6 +53,8 @@ def read_speeds(folder: Path, record: Record) -> Floats | None:
     """As `write_speeds` stored them, on `speed_grid`. None if no map was used."""
     if not record.acoustics.has_map:
         return None
+    import zarr
+
     try:
         speeds_m_s = np.asarray(zarr.open_array(folder / IMAGE / SOUND_SPEED / "0", mode="r")[:])
     except (OSError, ValueError, RuntimeError) as error:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import PIL.Image
 import pytest
+import zarr
 from PIL.PngImagePlugin import PngInfo
 
 from ringscan_analysis.common.figures import new_figure, png_of
@@ -46,7 +47,8 @@ def volume(tmp_path_factory):
     along = (grid.x_mm > 8) & (grid.x_mm < 24)
     pixels[0, 0, 1, abs(grid.y_mm - 15).argmin(), along] = record.white_levels[0]
     (folder / "drawn").mkdir()
-    create_image(folder / "drawn", record.axes)[:] = pixels
+    create_image(folder / "drawn", record.axes)
+    zarr.open_array(folder / "drawn/image.ome.zarr/0")[:] = pixels
     seal_image(folder / "drawn", record)
     return Reconstruction(folder / "drawn").folder
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import zarr
 from scipy import ndimage
 from scipy.special import i0
 
@@ -50,7 +51,8 @@ def drawn(folder, real, percents=MIXED, *, skin=1.0, nm=(1064, 755), outlined=Tr
         wavelengths_nm=list(nm),
     )
     folder.mkdir()
-    create_image(folder, axes)[0] = volume + noise
+    create_image(folder, axes)
+    zarr.open_array(folder / "image.ome.zarr/0")[0] = volume + noise
     outlines = [Outline.circle(0, 0, RADIUS_MM) if outlined else None] * len(Z_MM)
     acoustics = real.record.acoustics.model_copy(update={"outlines": outlines})
     seal_image(folder, real.record.model_copy(update={"axes": axes, "acoustics": acoustics}))
