@@ -93,3 +93,29 @@ def test_each_lane_is_what_it_would_be_alone(noise, lanes):
     for lane in (0, lanes - 1):
         alone = project(terms[lane], RING, BODY, CORNER)
         np.testing.assert_allclose(images[lane], alone, atol=1e-4 * alone.std())
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_ring_grid_and_record_give_what_single_elements_give(seed):
+    chance = np.random.default_rng(seed)
+    count, radius_mm = 8 * chance.integers(12, 70), chance.uniform(20, 130)
+    angles = np.linspace(0, chance.choice([3.5, 2 * np.pi]), count, endpoint=False)
+    places = radius_mm * np.exp(1j * angles) + [1, 1j] @ chance.normal(0, 0.05, (2, count))
+    elements = Elements(places.real, places.imag, chance.random(count) > chance.choice([0, 0.4]))
+    pixel_mm, size = 10 ** chance.uniform(-1.7, -0.2), chance.integers(20, 170, 2).tolist()
+    centre_mm = chance.uniform(-0.4, 0.4, 2) * radius_mm
+    grid = Grid(min(pixel_mm, radius_mm / 250), *size, *centre_mm)
+    body = Ellipse(1, 2, 0.5 * radius_mm, 0.35 * radius_mm, 30).outline
+    medium = Medium(1500, chance.uniform(1430, 1580), body)
+    raw = Timebase(20e6, radius_mm * chance.uniform(0, 0.2e-6), round(radius_mm * 25))
+    band = TraceFilter(raw, chance.uniform(1e6, 5e6))
+    term = band.term(ndimage.gaussian_filter1d(chance.standard_normal((count, raw.samples)), 1.5))
+    lanes, order = chance.choice([1, 3, 16, 20, 30, 48]), np.arange(count).reshape(8, -1).T.ravel()
+    apart = Elements(elements.x_mm[order], elements.y_mm[order], elements.usable[order])
+    stack = stack_of([term] * lanes)
+    images = project_stack(stack, lanes, band.timebase, elements, medium, grid)
+    wanted = project_stack(stack_of([term[order]]), 1, band.timebase, apart, medium, grid)[0]
+    level = max(wanted.std(), term.std() / np.sqrt(elements.usable.sum()))  # A grid may be tiny.
+    assert np.abs(images - images[0]).max() < 1e-3 * level
+    assert (images[0] - wanted).std() < 0.17 * level
+    assert np.abs(images[0] - wanted).max() < 1.5 * level

@@ -19,6 +19,7 @@ from ringscan_imaging.beamform.patch import (
     LATEST,
     NORMAL_X,
     NORMAL_Y,
+    PATCH,
     PATCH_PIXELS,
     PER_SINE,
     START,
@@ -33,9 +34,12 @@ _BEAM_STEP = np.float32(0.7)
 """The most by which an element's delay changes from one beam to the next."""
 _WIDEST = np.float32(0.15)
 """Of a group's half length over its range. Nearer wavefronts curve too much within a block."""
+_NARROWEST = 1e-6
+"""In sine. A tile that looks narrower is lost in rounding."""
 _BLOCK = 32
 """Samples of a beam that share their delays."""
 _AT_ONCE = 64
+"""Values that are summed together. The last of a beam run on into a gap that is left for them."""
 _sum_blocks = block_sum(_AT_ONCE)
 _MOST_BEAMS, _LONGEST = 64, 1024
 BEYOND_THE_PIXELS = _MOST_BEAMS * _AT_ONCE
@@ -103,7 +107,12 @@ def _place(elements: Floats, tile: Tile, listener: Floats) -> tuple[int, np.floa
             middle, least = (k, away) if away < least else (middle, least)
             reach = max(reach, away)
             width = max(width, abs(_aside(listener, elements[k, X], elements[k, Y])))
-    far_enough = reach < _WIDEST * nearest and _length(wide, high) < _HALF * distance
+    # The last keeps a wavefront within half a sample of straight, across a patch.
+    far_enough = (
+        reach < _WIDEST * nearest
+        and _length(wide, high) < _HALF * distance
+        and (PATCH * tile.pixel) ** 2 < 2 * nearest
+    )
     return middle if far_enough else -1, width
 
 
@@ -117,7 +126,7 @@ def _aim(
     lanes: int,
     start: int,
 ) -> Floats:
-    """Spreads the listener's beams over the tile, and cuts them into blocks. None if it is no gain.
+    """Spreads the listener's beams over the tile, and cuts them into blocks, if that is a gain.
 
     A column of the result is a block's middle x and y, its first sample, its length, and its place
     among the beams.
@@ -134,12 +143,11 @@ def _aim(
         lowest, highest = min(lowest, sines[n]), max(highest, sines[n])
     first, gaps = np.floor(first) - _ONE, np.floor((highest - lowest) * width / _BEAM_STEP) + _ONE
     length = np.ceil(last - first) + _ONE + _ONE
-    if not (
-        gaps < _MOST_BEAMS and (gaps + _ONE) * length < tile.rows * tile.columns * PATCH_PIXELS
-    ):
+    fits = gaps < _MOST_BEAMS and (gaps + _ONE) * length < tile.rows * tile.columns * PATCH_PIXELS
+    if not (fits and -length < first < samples and highest - lowest > _NARROWEST):
         return np.empty((0, 0), np.float32)
     per_sine = (gaps - _A_HAIR - _A_HAIR) / (highest - lowest)
-    ahead, stride = _A_HAIR - lowest * per_sine, length + np.float32(_AT_ONCE // lanes)
+    ahead, stride = _A_HAIR - lowest * per_sine, length + np.float32(-(-_AT_ONCE // lanes))
     listener[PER_SINE], listener[AHEAD], listener[LAST_BEAM] = per_sine, ahead, gaps
     listener[START], listener[STRIDE] = start - first, stride
     listener[EARLIEST], listener[LATEST] = max(first, _ZERO), min(first + length, samples) - _ONE

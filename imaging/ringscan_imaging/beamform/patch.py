@@ -95,7 +95,7 @@ def _fill_for_one(
         traces = [(at, weight)]
         if merged:
             beam = (own[AXIS_X] * dy - own[AXIS_Y] * dx) * own[PER_SINE] * inverse + own[AHEAD]
-            heard &= (beam >= 0) & (beam < own[LAST_BEAM])
+            beam = beam.clip(own[LAST_BEAM] - 1e-3)  # Rounding must not take it past the ends.
             at, beyond = at + beam.floor() * own[STRIDE], weight * (beam - beam.floor())
             traces = [(at, weight - beyond), (at + own[STRIDE], beyond)]
         for n, (first, share) in enumerate(traces):

@@ -57,6 +57,11 @@ class Vector:
         """Zero elsewhere."""
         return self._like(self.builder.select(wanted.value, self.value, self._operand(0)))
 
+    def clip(self, high: "Vector") -> "Vector":
+        """From 0 to `high`."""
+        below = self.builder.select((self < high).value, self.value, high.value)
+        return self._like(below).where(self >= 0)
+
     def inverse_root(self) -> "Vector":
         root = self._call("sqrt")
         return self._like(self.builder.fdiv(self._operand(1), root.value, flags=_FAST))
