@@ -164,17 +164,25 @@ def report(case, ours, theirs):
 
 
 def report_limit(rounds):
-    """Each lane of a pixel takes two multiply-adds from each element, and each needs a load."""
+    """Each lane of a pixel takes two multiply-adds from each element, unless they are merged."""
     side, grid, timebase = 4096, CASES[-1].grid, band_for(CASES[-1].grid).timebase
     matrix = np.ones((side, side), np.float32)
     limit = 2 * side**3 / best_of(rounds, lambda: matrix @ matrix)[1][0]
     print(f"\nThe processor multiplies float32 matrices at {limit / 1e9:.0f} GFLOP/s.")
+    order = np.arange(512).reshape(8, -1).T.ravel()  # No neighbours in a group, so none are merged.
+    rings = Elements.at(ELEMENTS.x_mm[order], ELEMENTS.y_mm[order]), ELEMENTS
     for lanes in (16, 48):
         stack = empty_stack(512, timebase.samples, lanes)
         stack[:] = 1
-        project = partial(project_stack, stack, lanes, timebase, ELEMENTS, WATER, grid)
-        rate = 4 * lanes * 512 * grid.rows * grid.columns / best_of(rounds, project)[1][0]
-        print(f"With {lanes} lanes, the kernel's sums come to {rate / limit:.0%} of that.")
+        alone_s, merged_s = (
+            best_of(rounds, partial(project_stack, stack, lanes, timebase, ring, WATER, grid))[1][0]
+            for ring in rings
+        )
+        share = 4 * lanes * 512 * grid.rows * grid.columns / alone_s / limit
+        print(
+            f"With {lanes} lanes and each element alone, the kernel's sums come to {share:.0%} of "
+            f"that. Merging neighbours makes it {alone_s / merged_s:.1f} times as fast."
+        )
 
 
 def draw(images, file):

@@ -39,7 +39,7 @@ _SKEW = np.exp(1j) * np.array([1, 1j])
 _FEWEST_USABLE = 0.8
 """Of the elements. With fewer, taking the others out again costs more than symmetry saves."""
 _LARGEST = 1e7
-_TILE_RADII, _TILE_PATCHES = 0.2, (8, 16)
+_TILE_RADII, _TILE_PATCHES = 0.3, (8, 16)
 """A tile's side. In a larger one less of the beams is wasted, but fewer elements lie far enough."""
 _ROWS_AT_ONCE = 32
 # The symmetries of a square, as (swap x and y, then the sign of x, the sign of y).
