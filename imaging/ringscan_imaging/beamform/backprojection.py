@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ringscan_imaging.beamform.kernel import Room, aligned_zeros, project_tile
 from ringscan_imaging.beamform.medium import Medium
@@ -28,22 +27,17 @@ from ringscan_imaging.beamform.patch import (
     Y,
 )
 from ringscan_imaging.beamform.rays import Fans, trace
+from ringscan_imaging.beamform.symmetry import symmetries_of, unturned
 from ringscan_imaging.beamform.tile import Delays, Tile, tiles_of
 from ringscan_imaging.geometry import Elements, Flags, Floats, Grid
 from ringscan_imaging.signals.filtering import Timebase
 from ringscan_imaging.threads import THREADS, in_threads
 
-_SAME_PLACE_MM = 1e-3
-_SKEW = np.exp(1j) * np.array([1, 1j])
-"""Makes a place complex, with the jump in its angle away from the axes, where elements lie."""
 _FEWEST_USABLE = 0.8
 """Of the elements. With fewer, taking the others out again costs more than symmetry saves."""
 _LARGEST = 1e7
 _TILE_RADII, _TILE_PATCHES = 0.3, (8, 16)
 """A tile's side. In a larger one less of the beams is wasted, but fewer elements lie far enough."""
-_ROWS_AT_ONCE = 32
-# The symmetries of a square, as (swap x and y, then the sign of x, the sign of y).
-_SYMMETRIES = [(swap, sx, sy) for swap in (False, True) for sx in (1, -1) for sy in (1, -1)]
 
 
 def empty_stack(channels: int, samples: int, lanes: int) -> Floats:
@@ -105,7 +99,7 @@ def project_frame(
     Where turning or mirroring the grid maps ring and body onto themselves, one delay serves up to
     eight elements, each for its own turned copy of the image.
     """
-    symmetries = _symmetries(elements, medium, grid)
+    symmetries = symmetries_of(elements, medium, grid)
     if len(symmetries) == 1 or elements.usable.mean() < _FEWEST_USABLE:
         stack, setting = stack_of([term]), (timebase, elements, medium, grid)
         return np.asarray(project_stack(stack, 1, *setting, threads=threads, plain=plain)[0])
@@ -124,7 +118,7 @@ def project_frame(
 
     turns = [turn for turn, _ in symmetries]
     copies = list(images), [coverage] * len(turns)
-    image, coverage = in_threads(lambda each: _unturn(each, turns), copies, threads=threads)
+    image, coverage = in_threads(lambda each: unturned(each, turns), copies, threads=threads)
     if not elements.usable.all():
         table = _element_table(elements, 1)[~elements.usable]
         silence = empty_stack(len(table), timebase.samples, 1)
@@ -140,52 +134,6 @@ def _kept_fans(medium: Medium, places_mm: bytes, threads: int) -> Fans:
     return trace(medium.slowness(), x_mm, y_mm, threads)
 
 
-Turn = tuple[bool, int, int]
-Partners = NDArray[np.intp]
-
-
-def _symmetries(elements: Elements, medium: Medium, grid: Grid) -> list[tuple[Turn, Partners]]:
-    """Each symmetry that holds, with the element that it puts in each element's place."""
-    of_ring = _ring_symmetries(np.column_stack([elements.x_mm, elements.y_mm]).tobytes())
-    body = medium.outline if medium.extra else None
-    lopsided = (
-        grid.rows != grid.columns
-        or (grid.centre_x_mm, grid.centre_y_mm) != (0, 0)
-        or medium.speed_map
-        or (body and (body.x_mm, body.y_mm, np.ptp(body.radii_mm)) != (0, 0, 0))
-    )
-    return of_ring[:1] if lopsided else of_ring
-
-
-@lru_cache(maxsize=4)
-def _ring_symmetries(places_mm: bytes) -> list[tuple[Turn, Partners]]:
-    places = np.frombuffer(places_mm).reshape(-1, 2)
-    found, turns = [(_SYMMETRIES[0], np.arange(len(places)))], np.angle(places @ _SKEW)
-    for swap, sx, sy in _SYMMETRIES[1:]:
-        moved, partner = (
-            (places[:, ::-1] if swap else places) * (sx, sy),
-            np.empty(len(places), np.intp),
-        )
-        partner[np.argsort(np.angle(moved @ _SKEW))] = np.argsort(turns)
-        if np.abs(moved - places[partner]).max() < _SAME_PLACE_MM:
-            found.append(((swap, sx, sy), partner))
-    return found
-
-
-def _unturn(images: list[Floats], turns: list[Turn]) -> Floats:
-    # Transposing is the slow part, so the images that need it are summed first.
-    total, swapped = np.zeros_like(images[0]), np.zeros_like(images[0])
-    for image, (swap, sx, sy) in zip(images, turns, strict=True):
-        if swap:
-            swapped += image[::sx, ::sy]
-        else:
-            total += image[::sy, ::sx]
-    if any(swap for swap, _, _ in turns):
-        for top in range(0, len(swapped), _ROWS_AT_ONCE):
-            total[:, top : top + _ROWS_AT_ONCE] += swapped[top : top + _ROWS_AT_ONCE].T
-    return total
-
-
 def _element_table(elements: Elements, weights: Flags | float) -> Floats:
     inward = weights / -np.hypot(elements.x_mm, elements.y_mm)
     columns = [elements.x_mm, elements.y_mm, elements.x_mm * inward, elements.y_mm * inward]
@@ -195,10 +143,8 @@ def _element_table(elements: Elements, weights: Flags | float) -> Floats:
 def _listeners(table: Floats, channels: int, samples: int, per_mm: float, plain: bool) -> Floats:
     """As the kernel takes them: `[channel, field]`, in samples."""
     listeners = np.zeros((channels, LISTENER_FIELDS), np.float32)
-    listeners[:, START], listeners[:, LATEST] = (
-        np.arange(channels) % CHANNEL_GROUP * samples,
-        samples - 1,
-    )
+    listeners[:, START] = np.arange(channels) % CHANNEL_GROUP * samples
+    listeners[:, LATEST] = samples - 1
     listeners[: len(table), [X, Y]] = table[:, :2] * per_mm
     if plain:
         listeners[: len(table), FLAT] = np.hypot(table[:, 2], table[:, 3])
@@ -235,15 +181,14 @@ def _sum(
     if not all((np.abs(values) < _LARGEST).all() for values in lengths):
         raise ValueError("a position, a speed or a time is NaN, or far out of range")
     side_mm = _TILE_RADII * np.hypot(table[:, 0], table[:, 1]).max()
-    bands = tiles_of(grid, per_mm, int(np.clip(side_mm / (PATCH * grid.pixel_mm), *_TILE_PATCHES)))
+    tiles = tiles_of(grid, per_mm, int(np.clip(side_mm / (PATCH * grid.pixel_mm), *_TILE_PATCHES)))
     images = np.empty((lanes, grid.rows, grid.columns), np.float32)
     coverage, own = np.empty((grid.rows, grid.columns), np.float32), threading.local()
 
-    def project(band: list[Tile]) -> None:
+    def project(tile: Tile) -> None:
         if not hasattr(own, "room"):
-            own.room = Room.for_tiles(bands[0][0], stack.shape[2])
-        for tile in band:
-            project_tile(stack, listeners, delays, tile, own.room, images, coverage, averaged)
+            own.room = Room.for_tiles(tiles[0], stack.shape[2])
+        project_tile(stack, listeners, delays, tile, own.room, images, coverage, averaged)
 
-    in_threads(project, bands, lambda: progress(1 / len(bands)), threads)
+    in_threads(project, tiles, lambda: progress(1 / len(tiles)), threads)
     return images, coverage

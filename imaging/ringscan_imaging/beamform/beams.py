@@ -41,7 +41,9 @@ _BLOCK = 32
 _AT_ONCE = 64
 """Values that are summed together. The last of a beam run on into a gap that is left for them."""
 _sum_blocks = block_sum(_AT_ONCE)
-_MOST_BEAMS, _LONGEST = 64, 1024
+_MOST_BEAMS = 64
+_LONGEST = 1024
+"""The most samples of one element that a tile's beams may need."""
 BEYOND_THE_PIXELS = _MOST_BEAMS * _AT_ONCE
 """One listener's beams hold as many samples as the tile has pixels, and at most this many more."""
 SPARE_SAMPLES = CHANNEL_GROUP * _LONGEST + _AT_ONCE

@@ -13,7 +13,8 @@ def block_sum(length: int) -> Any:
     """A function for kernels, whose running sum of `length` samples stays in registers.
 
     It sets `total` to `scale` times the sum of `early[k] * traces[at[k]:] + late[k] * traces[at[k]
-    + 1:]`, for k from `low` up to `high`. `at` counts through all of `traces`, and is unchecked.
+    + step:]`, for k from `low` up to `high`. It sets `count` values, rounded up to whole lengths.
+    `at` counts through all of `traces`, and is unchecked.
     """
 
     @intrinsic

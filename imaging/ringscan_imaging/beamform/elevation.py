@@ -17,7 +17,7 @@ from ringscan_imaging.geometry import Doubles, Floats
 from ringscan_imaging.signals.filtering import NOMINAL_SPEED_M_S, Timebase
 from ringscan_imaging.threads import in_threads
 
-BUILT_FROM = "c0804e2b"
+BUILT_FROM = "b34563ac"
 """Numba compiles again only when this file changes, so it names the code that it takes in."""
 _BLOCK = 64
 """Samples that share one delay. Over so short a range it changes by a fraction of a sample."""

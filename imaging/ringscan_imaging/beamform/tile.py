@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import product
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -35,8 +36,8 @@ class Tile(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def tiles_of(grid: Grid, per_mm: float, most_patches: int) -> list[list[Tile]]:
-    """In bands, which are all about as high."""
+def tiles_of(grid: Grid, per_mm: float, most_patches: int) -> list[Tile]:
+    """They are all about one size, and none is larger than the first."""
 
     def spans(axis_mm: Doubles) -> list[tuple[int, Floats]]:
         patches = -(-len(axis_mm) // PATCH)
@@ -47,21 +48,10 @@ def tiles_of(grid: Grid, per_mm: float, most_patches: int) -> list[list[Tile]]:
             for first in range(0, patches, side)
         ]
 
-    pixel, across = np.float32(per_mm * grid.pixel_mm), spans(grid.x_mm)
+    pixel = np.float32(per_mm * grid.pixel_mm)
     return [
-        [
-            Tile(
-                np.concatenate([x] * len(y)),
-                y.repeat(len(x)),
-                pixel,
-                len(y) - 1,
-                len(x) - 1,
-                top,
-                left,
-            )
-            for left, x in across
-        ]
-        for top, y in spans(grid.y_mm)
+        Tile(np.tile(x, len(y)), y.repeat(len(x)), pixel, len(y) - 1, len(x) - 1, top, left)
+        for (top, y), (left, x) in product(spans(grid.y_mm), spans(grid.x_mm))
     ]
 
 

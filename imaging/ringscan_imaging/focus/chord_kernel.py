@@ -8,7 +8,7 @@ from ringscan_imaging.beamform.blocks import block_sum
 from ringscan_imaging.beamform.rays import extra_paths_mm
 from ringscan_imaging.geometry import Flags, Floats
 
-BUILT_FROM = "6e6a730d"
+BUILT_FROM = "dcdd3044"
 """Numba compiles again only when this file changes, so it names the code that it takes in."""
 SEGMENT = 32
 """Samples along a chord that share one delay, so that an element's trace is added as a block."""
