@@ -4,6 +4,7 @@ Each function fills the working folder for a `scale` of 1 or 10, and returns com
 order in which they must run. All inputs are drawn or simulated.
 """
 
+import os
 import re
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from benchmarks.noise import noise_frames
 from ringscan_imaging.jobs.reconstruct import reconstruct
 from ringscan_imaging.settings import Settings
 from ringscan_simulators.settings import BEADS, BenchSettings
+from ringscan_storage.chunks import frame_path
 from ringscan_storage.register import Register
 from ringscan_storage.tables.writing import write_table
 from ringscan_storage.writer import ScanWriter
@@ -74,8 +76,11 @@ def full_frames(scale):
 
 
 def long_scan(scale):
-    """A scan of 390 or 3,900 frames, each of 512 × 4,000 samples. The larger is 16 GB"""
+    """A scan of 390 or 3,900 frames, each of 512 × 4,000 samples (16 GB), read from the drive"""
     write_scan(390 * scale, list(noise_frames()))
+    for frame in range(390 * scale):  # Or the smaller alone would be read from memory.
+        with frame_path(Path("data/one.zarr"), frame).open("rb") as chunk:
+            os.posix_fadvise(chunk.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return ["verify data/one.zarr"]
 
 
