@@ -22,7 +22,8 @@ pytestmark = pytest.mark.realtime
 
 @pytest.mark.parametrize("processes", [1, 3], ids=["bench starting", "service starting"])
 def test_ctrl_c_while_starting_leaves_no_process_and_no_scan(tmp_path, processes):
-    with command(tmp_path, "demo", "--small", "--data", tmp_path / "data") as demo:
+    slow_bench = {"RINGSCAN_BENCH_CACHE": ""}  # Or it might have started before the key is pressed.
+    with command(tmp_path, "demo", "--small", "--data", tmp_path / "data", **slow_bench) as demo:
         until(lambda: len(demo.descendants()) >= processes)
         demo.press_ctrl_c()
         assert demo.finish() == 1
