@@ -92,7 +92,7 @@ SMALL = np.random.default_rng(1).integers(100, 200, (6, 7, 8))
 @pytest.mark.parametrize("axes", [AXIAL, SAGITTAL])
 def test_slices_in_any_direction_give_one_upright_volume(tmp_path, axes):
     write_series(tmp_path, SMALL, axes)
-    shutil.copy(tmp_path / "1-0-0", tmp_path / "copy")
+    shutil.copy(tmp_path / "1-0-0-0", tmp_path / "copy")
     (tmp_path / "notes.txt").write_text("not DICOM")
 
     volume = breast_volume(load_mri(tmp_path), "left", 60)
@@ -143,7 +143,7 @@ def test_a_missing_or_damaged_slice_and_the_other_breast_are_refused(tmp_path):
     write_series(tmp_path, SMALL, Laterality="R")
     with pytest.raises(AnalysisError, match="MRI is of the other"):
         breast_volume(load_mri(tmp_path), "left", 60)
-    middle = tmp_path / "1-0-74"
+    middle = tmp_path / "1-0-74-2"
     middle.write_bytes(middle.read_bytes()[:-40])
     with pytest.raises(AnalysisError, match="cannot be read"):
         load_mri(tmp_path)
