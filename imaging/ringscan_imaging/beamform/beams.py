@@ -36,6 +36,9 @@ _WIDEST = np.float32(0.15)
 """Of a group's half length over its range. Nearer wavefronts curve too much within a block."""
 _NARROWEST = 1e-6
 """In sine. A tile that looks narrower is lost in rounding."""
+_MIDWAY_GAIN = np.float32(0.6)
+"""Interpolation weakens a trace most when it is read midway between samples, so such an element
+counts for more. This is half the square of a typical frequency, in radians per sample."""
 _BLOCK = 32
 """Samples of a beam that share their delays."""
 _AT_ONCE = 64
@@ -209,6 +212,8 @@ def _taps(
             away = _length(dx, dy)
             starts[n] += origin[n] + away
             weights[n] = max(nx * dx + ny * dy, _ZERO) / (away * away * away + _A_HAIR) + flat
+            between = starts[n] - np.floor(starts[n])
+            weights[n] *= _ONE + _MIDWAY_GAIN * between * (_ONE - between)
         for n in range(count):
             total[n] += weights[n]
     for k in range(CHANNEL_GROUP):

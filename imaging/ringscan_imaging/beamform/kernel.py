@@ -27,7 +27,7 @@ from ringscan_imaging.beamform.patch import (
 from ringscan_imaging.beamform.tile import Delays, Tile, compiled_within, look_up
 from ringscan_imaging.geometry import Floats
 
-BUILT_FROM = "a99d1b83"
+BUILT_FROM = "177d8902"
 """Numba compiles again only when this file changes, so it names the code that it takes in."""
 _MERGED_AT_ONCE = CHANNEL_GROUP // 2
 _ALIGNMENT_BYTES = 64
