@@ -35,7 +35,7 @@ _TITLES = {
     "ultrasound": "Histological class from ultrasound",
     "doppler": "Grey-scale and Doppler ultrasound",
 }
-_OVERLAYS_WORTH_A_PROCESS = 20
+_OVERLAYS_WORTH_A_PROCESS = 40
 _OVERLAYS_IN_REPORT = 12
 _MOST_CASES_AS_COLUMNS = 4
 _MOST_LEFT_OUT_SINGLY = 500
