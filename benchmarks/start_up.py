@@ -55,6 +55,7 @@ LINES = {
     "exposure --wavelength-nm 1064 --duration-s 13": DONE,
     **{f"{line} --data study/data": DONE for line in IN_A_STUDY},
     "verify other/data/one.zarr": DONE,
+    "archive --to other/vault --subject P999 --data other/data": DONE,  # No scan matches.
     "archive --to other/vault --free --data other/data": DONE,
     "restore one --data other/data": DONE,
     **{f"{name} --help": DONE for name in COMMANDS},
