@@ -295,7 +295,7 @@ def test_an_evaluation_is_the_same_in_one_process_and_in_two(monkeypatch):
     recipe, found = Recipe(classifier=Classifier("naive-bayes")), []
     monkeypatch.undo()  # Another process would not share the smaller settings.
     for cores in (1, 2):
-        monkeypatch.setattr(evaluation, "THREADS", cores)
+        monkeypatch.setattr("ringscan_analysis.common.processes.THREADS", cores)
         done = evaluation.evaluate(table(0), recipe, compare=False, shuffles=5)
         found.append(done.summary())
     assert found[0] == found[1]
