@@ -39,6 +39,14 @@ z_mm = 12
 SWEEP = {"kind": "volume", "side": "left", "duration_s": 1, "z_start_mm": 10, "z_end_mm": 13}
 FILM = {"kind": "timelapse", "side": "left", "duration_s": 1, "z_mm": 12}
 LONG = FILM | {"duration_s": 60}
+STATE = "(await import('/console/js/core/state.js')).state"
+FRESH_NEWS = f"""async () => {{
+  const [state, fromMs] = [{STATE}, performance.now()];
+  while (state.link !== "live" || state.heardAtMs <= fromMs) {{
+    if (performance.now() - fromMs > {PATIENCE_MS}) throw new Error("The link did not come back.");
+    await new Promise((resolve) => setTimeout(resolve, 20));
+  }}
+}}"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -134,8 +142,13 @@ def wait_for_light(page):
 
 
 def assert_accessible(page):
+    """On a busy machine axe freezes the page for so long that it distrusts its link, and Escape
+    then means Stop. So this returns only once the page has had fresh news."""
+    was_live = page.evaluate(f"async () => ({STATE}).link === 'live'")
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE.read_text("utf-8"))
     found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
     serious = [one for one in found if one["impact"] in ("serious", "critical")]
     assert [(one["id"], [node["html"] for node in one["nodes"]]) for one in serious] == []
+    if was_live:
+        page.evaluate(FRESH_NEWS)
