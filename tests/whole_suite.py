@@ -17,16 +17,18 @@ REAL_TIME = ["-m", "realtime", "-n", "3"]
 VIRTUAL = ["-m", "not realtime", "-n", "2", "--timeout", "1200"]
 """The timeout is on the wall clock, and these get only what is left of the processor."""
 WARM_UP = "from ringscan_imaging.jobs.warm_up import warm_up; warm_up()"
-KEEP_MEMORY = "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456"
-"""Or glibc returns each large array's pages to the kernel, which must clear them for the next."""
-HUGE_PAGES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"
-"""Not in real time, since a process can stall while the kernel gathers such a page."""
+KEEP_MEMORY = (
+    "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456:"
+    "glibc.malloc.top_pad=16777216:glibc.malloc.hugetlb=1"
+)
+"""Or glibc returns each large array's pages to the kernel, which must clear them for the next.
+The real-time tests keep the allocator that a lab has."""
 
 
 def main(arguments):
     # The tests start hundreds of processes. Each would compile ringscan, and spin idle threads.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", GLIBC_TUNABLES=KEEP_MEMORY)
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with TemporaryFile() as report, TemporaryDirectory(ignore_cleanup_errors=True) as tables:
         os.environ["RINGSCAN_BENCH_CACHE"] = tables
@@ -35,7 +37,7 @@ def main(arguments):
             stdout=report,
             stderr=report,
             start_new_session=True,
-            env=os.environ | {"GLIBC_TUNABLES": f"{KEEP_MEMORY}:{HUGE_PAGES}"},
+            env=os.environ | {"GLIBC_TUNABLES": KEEP_MEMORY},
         )
         try:
             lower_priority(virtual.pid)
