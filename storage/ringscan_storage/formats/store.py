@@ -169,7 +169,7 @@ def _digesting(files: Sequence[Path]) -> Iterator[Future[str]]:
         so_far = hashlib.sha256()
         for path in files:
             with path.open("rb") as file:
-                while not unwanted.is_set() and (block := file.read(2**21)):
+                while not unwanted.is_set() and (block := file.read(2**19)):
                     so_far.update(block)
         return so_far.hexdigest()
 
