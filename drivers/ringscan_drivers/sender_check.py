@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import partial
-from itertools import pairwise
+from itertools import combinations, pairwise
+from statistics import median
 from typing import Any
 
 from ringscan_drivers.abilities import Check
@@ -77,7 +78,10 @@ class _Sender:
         times_s = [start_s, *(at_s for at_s, _ in beats), self._runtime.now_s()]
         silence_s = max(b - a for a, b in pairwise(times_s))
         _require(silence_s < _LONGEST_SILENCE_S, f"sent no heartbeat for {silence_s:.2f} s")
-        rate = (beats[-1][1] - beats[0][1]) / (beats[-1][0] - beats[0][0])
+        # Of every pair, so that one beat that a busy computer hears late decides nothing.
+        rate = median(
+            (b[1] - a[1]) / (b[0] - a[0]) for a, b in combinations(beats, 2) if b[0] > a[0]
+        )
         _require(
             abs(rate - 1) < _TICK_RATE_TOLERANCE,
             f"has a clock that counts {rate * 1e9:.3g} a second",

@@ -20,6 +20,7 @@ from ringscan_drivers.ports import open_link
 from ringscan_drivers.roles import Capture
 from ringscan_drivers.runtime import RealRuntime
 from ringscan_drivers.sender_check import check_sender
+from ringscan_simulators.devices.digitiser import DigitiserUnit
 from ringscan_simulators.process import run_bench
 from ringscan_simulators.settings import BenchSettings
 from ringscan_simulators.stamps import read_stamps
@@ -133,3 +134,20 @@ def test_the_check_names_the_first_rule_that_is_broken(runtime, fault, triggered
     *passed, last = check_sender(address, CAPTURE, 2, harness.open_link, runtime)
     assert {check.level for check in passed} <= {"note"}
     assert cause in last.text if cause else (last.level, len(passed)) == ("note", 6)
+
+
+@pytest.mark.parametrize(("clock_rate", "level"), [(1, "note"), (0.85, "problem")])
+def test_one_late_heartbeat_is_not_taken_for_a_wrong_clock(runtime, monkeypatch, clock_rate, level):
+    harness, true_header = DigitiserOnBench(runtime), DigitiserUnit._header
+
+    def header(unit, kind, size, time_s):
+        return true_header(unit, kind, size, time_s * clock_rate)
+
+    def open_and_stall(port):
+        link = harness.open_link(port)
+        runtime.sleep(0.2)
+        return link
+
+    monkeypatch.setattr(DigitiserUnit, "_header", header)
+    address = harness.rig.digitisers[0].address
+    assert next(check_sender(address, CAPTURE, 2, open_and_stall, runtime)).level == level
