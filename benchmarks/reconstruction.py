@@ -99,7 +99,8 @@ def with_ringscan(frames, grid):
         term = np.concatenate(in_threads(band.term, np.split(frames[0], 2)))
         return project_frame(term, band.timebase, ELEMENTS, WATER, grid)[None]
     z_mm = np.arange(len(frames), dtype=float)
-    terms = np.array(in_threads(band.term, frames))
+    terms = np.empty((len(frames), 512, band.timebase.samples), np.float32)
+    in_threads(lambda n: np.copyto(terms[n], band.term(frames[n])), range(len(frames)))
     aperture = Aperture(terms, z_mm, np.ones(len(frames)), band.timebase, cone_of(5, 2.25))
     stack = empty_stack(512, band.timebase.samples, len(frames))
     aperture.focus(z_mm, None, stack, 0)

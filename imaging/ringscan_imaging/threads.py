@@ -1,8 +1,9 @@
 """Threads for work that releases the GIL."""
 
-from collections import deque
+import os
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -15,6 +16,11 @@ Result = TypeVar("Result")
 THREADS: int = min(config.NUMBA_NUM_THREADS, 16)  # type: ignore[attr-defined]
 """The cores that this process may use, or `NUMBA_NUM_THREADS`. Each thread holds a few frames."""
 
+_idle_pools: defaultdict[int, list[ThreadPoolExecutor]] = defaultdict(list)
+"""By their size. New threads share one core for some milliseconds, which is all that a small job
+takes. Each caller has a pool to itself, so work may start further work."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle_pools.clear)
 _pause: ContextVar[Callable[[], None] | None] = ContextVar("pause", default=None)
 
 
@@ -53,13 +59,20 @@ def in_turn(
             if pause:
                 pause()
         return
-    pool, begun = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    try:
+        pool = _idle_pools[threads].pop()
+    except IndexError:
+        pool = ThreadPoolExecutor(threads)
+    begun = deque[Future[Result]]()
     try:
         for item in items:
             begun.append(pool.submit(work, item))
             if len(begun) > 2 * threads:
-                yield begun.popleft().result()
+                yield begun[0].result()
+                begun.popleft()
         while begun:
-            yield begun.popleft().result()
+            yield begun[0].result()
+            begun.popleft()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in begun if not future.cancel()])
+        _idle_pools[threads].append(pool)

@@ -108,9 +108,10 @@ def project_frame(
     # An element on a mirror line is its own partner, and would count twice.
     shares = 1 / (partners[:, leaders] == leaders).sum(axis=0)
     stack = empty_stack(len(leaders), timebase.samples, len(symmetries))
-    for lane, members in enumerate(partners[:, leaders]):
-        rows = np.flatnonzero(elements.usable[members])
-        stack[rows, :, lane] = term[members[rows]]
+    members = partners[:, leaders]
+    heard = term[members]
+    heard[~elements.usable[members]] = 0
+    stack[: len(leaders), :, : len(symmetries)] = heard.transpose(1, 2, 0)
     table = _element_table(elements, 1)[leaders]
     table[:, 2:] *= shares[:, None]
     shared = timebase, medium, grid, threads, plain

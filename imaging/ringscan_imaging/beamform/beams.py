@@ -6,6 +6,7 @@ then reads the two beams beside it, in place of all the elements. Lengths are in
 """
 
 import numpy as np
+from numba import njit
 
 from ringscan_imaging.beamform.blocks import block_sum
 from ringscan_imaging.beamform.patch import (
@@ -54,7 +55,7 @@ _ZERO, _HALF, _ONE, _FAR = (np.float32(value) for value in (0, 0.5, 1, 1e30))
 _A_HAIR = np.float32(1e-3)
 
 
-@compiled_within
+@njit(inline="always")  # Each level of calls is optimised again, which slows the first start.
 def merge(
     traces: Floats,
     elements: Floats,

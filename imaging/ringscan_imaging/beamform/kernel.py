@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from ringscan_imaging.beamform.beams import BEYOND_THE_PIXELS, SPARE_SAMPLES, merge, works
 from ringscan_imaging.beamform.patch import (
@@ -27,7 +28,7 @@ from ringscan_imaging.beamform.patch import (
 from ringscan_imaging.beamform.tile import Delays, Tile, compiled_within, look_up
 from ringscan_imaging.geometry import Floats
 
-BUILT_FROM = "177d8902"
+BUILT_FROM = "0bd43d71"
 """Numba compiles again only when this file changes, so it names the code that it takes in."""
 _MERGED_AT_ONCE = CHANNEL_GROUP // 2
 _ALIGNMENT_BYTES = 64
@@ -47,16 +48,20 @@ class Room(NamedTuple):
     sums: Floats
     weights: Floats
     table: Floats
+    at: NDArray[np.uint32]
+    """The table, as integers."""
     beams: Floats
     spare: Floats
 
     @classmethod
     def for_tiles(cls, largest: Tile, lanes: int) -> Self:
         patches = largest.rows * largest.columns
+        table = aligned_zeros(CHANNEL_GROUP * TRACE_ENTRIES)
         return cls(
             aligned_zeros(patches, PATCH_PIXELS * lanes),
             aligned_zeros(patches, PATCH_PIXELS),
-            aligned_zeros(CHANNEL_GROUP * TRACE_ENTRIES),
+            table,
+            table.view(np.uint32),
             aligned_zeros(_MERGED_AT_ONCE * (patches * PATCH_PIXELS + BEYOND_THE_PIXELS) * lanes),
             aligned_zeros(SPARE_SAMPLES * lanes),
         )
@@ -78,8 +83,8 @@ def project_tile(
     `images` is `[lane, y, x]`, and may have fewer lanes than `traces`. `elements` is `[channel,
     field]`, with the fields of a listener.
     """
-    # Not a plain 0, for which Numba would compile what it is passed to a second time.
-    lanes, waiting, used = traces.shape[2], 0, int(np.intp(0))
+    zero = int(np.intp(0))  # For a plain 0, Numba would compile what it is passed to once more.
+    lanes, waiting, used = traces.shape[2], zero, zero
     merged = np.empty((_MERGED_AT_ONCE, LISTENER_FIELDS), np.float32)
     merged_corners = np.empty((_MERGED_AT_ONCE, len(tile.x)), np.float32)
     corners = np.empty((CHANNEL_GROUP, len(tile.x)), np.float32)
@@ -101,9 +106,9 @@ def project_tile(
             merged[waiting:].ravel().fill(0)
             merged_corners[waiting:].ravel().fill(0)
             _add(room.beams, lanes, merged, merged_corners, tile, room)
-            waiting, used = 0, int(np.intp(0))
+            waiting = used = zero
     weights = room.weights.ravel()
-    _lay_out(weights, 0, 1, weights, False, coverage, tile)
+    _lay_out(weights, zero, zero + 1, weights, zero > 0, coverage, tile)
     for n in range(len(weights)):
         weights[n] = np.float32(1) / weights[n] if weights[n] > 0 else np.float32(0)
     # One lane at a time: images lie a power of two apart, and would evict each other.
@@ -123,7 +128,7 @@ def _any_works(listeners: Floats) -> bool:
 def _add(
     traces: Floats, lanes: int, listeners: Floats, corners: Floats, tile: Tile, room: Room
 ) -> None:
-    table, at, across = room.table, room.table.view(np.uint32), tile.columns + 1
+    table, at, across = room.table, room.at, tile.columns + 1
     for patch in range(tile.rows * tile.columns):
         corner, weights = patch + patch // tile.columns, room.weights[patch]
         layout = corner, across, len(tile.x), lanes

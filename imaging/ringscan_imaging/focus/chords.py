@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from ringscan_imaging.beamform.medium import Slowness
@@ -102,6 +103,7 @@ class Chords:
         pitch_deg = np.median(np.diff(np.sort(np.angle(self._places, deg=True))))
         half_deg = min(max(_HALF_APERTURE_DEG, _FEWEST_ELEMENTS * pitch_deg / 2), _WIDEST_DEG)
         self._aperture = math.tan(math.radians(half_deg))
+        self._ends = [self._ends_along(angle) for angle in ANGLES]
         self._fans: Fans | None = None
         self._inside: dict[float, Flags] = {}
 
@@ -114,14 +116,11 @@ class Chords:
         offsets_mm = self._offsets_mm.astype(np.float32)
 
         def compare(n: int) -> None:
-            places, body = self._places * np.exp(-1j * ANGLES[n]), self._outline
+            body = self._outline
             turn = math.cos(ANGLES[n]), math.sin(ANGLES[n]), body.x_mm, body.y_mm
             scales = np.array([band.first_sample, band.samples_per_mm, self._aperture, *turn], "f")
-            order = np.argsort(places.imag).astype(np.uint32)
             lines = np.zeros((2, *inside[n].shape, SEGMENT), np.float32)
-            for side, line in zip((1, -1), lines, strict=True):
-                facing = order[side * places.real[order] > 0]
-                own = np.array([places.real[facing], places.imag[facing]], np.float32)
+            for (facing, own), line in zip(self._ends[n], lines, strict=True):
                 rays = fans.extra_mm, fans.frames.take(facing, axis=1)
                 beamform_chords(
                     band.traces, facing, own, *rays, scales, offsets_mm, inside[n], line
@@ -133,6 +132,13 @@ class Chords:
         floor = _OF_MEDIAN_ENERGY * np.median(heard) if heard.size else 1
         gain = 1 / (ndimage.uniform_filter(energy, (1, 3, 3)).clip(0) + np.float32(floor))
         return Comparison(np.einsum("dcs,dcsl->dcl", gain, match), (gain * energy).sum(2), band)
+
+    def _ends_along(self, angle: float) -> list[tuple[NDArray[np.uint32], Floats]]:
+        """At each end of the chords: the elements in order across them, and where they lie."""
+        places = self._places * np.exp(-1j * angle)
+        order = np.argsort(places.imag).astype(np.uint32)
+        ends = [order[side * places.real[order] > 0] for side in (1, -1)]
+        return [(end, np.array([places.real[end], places.imag[end]], np.float32)) for end in ends]
 
     def _segments_inside(self, samples_per_mm: float) -> Flags:
         if samples_per_mm not in self._inside:

@@ -27,7 +27,7 @@ _SHORT = 0.5
 _EDGE = 1e-3
 """Steps in the field that are larger than this cost in proportion, and not as their square."""
 _OUTLIER_WAVELENGTHS = 0.25
-_REWEIGHTINGS, _ITERATIONS = 3, 18
+_REWEIGHTINGS, _ITERATIONS = 3, 11
 _STEEPNESS = 9.0
 _SETTLE_CELLS = 0.5
 _SHARPEN = 0.5
@@ -142,11 +142,11 @@ class Tomography:
 
     def _as_two_tissues(self, values: Floats) -> Floats:
         """Each value, moved most of the way to the nearer of the field's two commonest."""
-        deep = self._unknowns[: len(self._cells)][self._deep]
-        low, high = np.quantile(deep, (0.05, 0.95)).tolist()
+        deep = np.sort(self._unknowns[: len(self._cells)][self._deep])
+        low, high = float(deep[len(deep) // 20]), float(deep[-1 - len(deep) // 20])
         for _ in range(4):
-            split = (low + high) / 2
-            low, high = float(np.median(deep[deep <= split])), float(np.median(deep[deep >= split]))
+            below = int(np.searchsorted(deep, np.float32((low + high) / 2)))
+            low, high = float(deep[below // 2]), float(deep[(below + len(deep) - 1) // 2])
         split, gap = (low + high) / 2, high - low + 1e-6
         return np.asarray(split + gap / 2 * np.tanh(_STEEPNESS * (values - split) / gap))
 

@@ -21,8 +21,7 @@ def warm_up_preview() -> None:
     """All that the preview needs, so that the first scan of an installation can have one."""
     stack, medium = empty_stack(len(_ANGLES), _TIMEBASE.samples, 1), Medium(1500, 1450, _BODY)
     project_stack(stack, 1, _TIMEBASE, _RING, medium, Grid(1, 8, 8))
-    for kind in (np.int16, np.float32):
-        TraceFilter(_TIMEBASE, 1e5).term(np.zeros((1, _TIMEBASE.samples), kind))
+    TraceFilter(_TIMEBASE, 1e5).term(np.zeros((1, _TIMEBASE.samples), np.int16))
     first_edge(np.zeros((1, 8), np.float32), 1, _ONE, closed=False)
 
 
@@ -30,6 +29,7 @@ def warm_up() -> None:
     """Some seconds on a new installation. Later processes load Numba's cache from disk."""
     warm_up_preview()
     terms, stack = np.zeros((1, 1, _TIMEBASE.samples), np.float32), empty_stack(1, 8, 1)
+    TraceFilter(_TIMEBASE, 1e5).term(terms[0])
     Aperture(terms, _ONE, _ONE, _TIMEBASE, DEFAULT_CONE).focus(_ONE, None, stack, 0)
     add_scaled(terms[0], terms[0].astype(np.int16), np.float32(1))
     image, body = np.ones((8, 8), np.float32), Slowness.of_body(_BODY, 0.01)

@@ -27,7 +27,7 @@ _SAMPLES_PER_FALL = 5
 _HALVED_FROM = 8
 """With this many samples in a period at the cutoff, their rate is halved before the transform.
 Under 2 % of what then folds into the band gets through."""
-_CHANNELS_AT_ONCE = 32
+_SAMPLES_AT_ONCE = 64_000
 """Few enough that a block stays in the cache from one step to the next."""
 
 
@@ -115,8 +115,9 @@ class TraceFilter:
         if self.plain:
             return np.float32(scale) * self.pressure(counts)
         result = np.empty((len(counts), self.timebase.samples), np.float32)
-        for first in range(0, len(counts), _CHANNELS_AT_ONCE):
-            block = slice(first, first + _CHANNELS_AT_ONCE)
+        channels = max(_SAMPLES_AT_ONCE // self._length // 8, 1) * 8  # Whole SIMD registers.
+        for first in range(0, len(counts), channels):
+            block = slice(first, first + channels)
             spectrum = self._spectrum(counts[block])
             spectrum *= np.float32(2 * scale)
             slope = self._in_time(spectrum * self._slope)

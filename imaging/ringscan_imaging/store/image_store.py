@@ -1,6 +1,5 @@
 """A reconstruction on disk: OME-Zarr 0.5, one chunk a slice, and the record of how it was made."""
 
-import json
 import math
 import os
 import shutil
@@ -20,9 +19,7 @@ from ringscan_imaging.store.gallery import labels_of
 from ringscan_imaging.store.record import Axes, Record
 from ringscan_imaging.store.speed_store import read_speeds
 from ringscan_imaging.store.stored import IMAGE
-from ringscan_storage.array_documents import array_document
-from ringscan_storage.layout import METADATA
-from ringscan_storage.metadata import group_document, read_document
+from ringscan_storage.metadata import read_document
 from ringscan_storage.notebook import summary_html
 
 if TYPE_CHECKING:
@@ -40,21 +37,15 @@ _AXES = [
 
 
 def create_image(folder: Path, axes: Axes) -> None:
-    """The array of a new image, which has no record until `seal_image`.
-
-    Importing zarr-python would take longer than storing a slab does.
-    """
+    """The array of a new image, which has no record until `seal_image`."""
     needed, free = 4 * math.prod(axes.shape), shutil.disk_usage(folder).free
     if needed + min(needed, _SPARE_BYTES) > free:
         raise ImagingError(
             f"The image takes {needed / 1e9:.2f} GB, and {folder.parent} has {free / 1e9:.2f} GB "
             "free, which leaves too little. Free some space, or choose a larger --pixel-mm."
         )
-    sizes, chunk = dict(zip("tczyx", axes.shape, strict=True)), [1, 1, 1, *axes.shape[3:]]
-    # No compressor: noisy floats shrink by a tenth, at ten times the cost.
-    array = array_document(sizes, chunk, np.dtype(np.float32), {}, [])
-    (folder / IMAGE / "0").mkdir(parents=True)
-    (folder / IMAGE / "0" / METADATA).write_bytes(json.dumps(array).encode())
+    sizes = dict(zip("tczyx", axes.shape, strict=True))
+    slices.describe_array(folder / IMAGE, sizes, [1, 1, 1, *axes.shape[3:]])
 
 
 def seal_image(folder: Path, record: Record) -> None:
@@ -69,8 +60,7 @@ def seal_image(folder: Path, record: Record) -> None:
     }
     name = record.source.name + (" (SIMULATED)" if record.source.simulated else "")
     ome = {"version": "0.5", "multiscales": [{"name": name, **scales}], "omero": _display(record)}
-    group = group_document({"ome": ome, "ringscan": record.model_dump(mode="json")})
-    (folder / IMAGE / METADATA).write_bytes(json.dumps(group, indent=2).encode())
+    slices.describe_group(folder / IMAGE, {"ome": ome, "ringscan": record.model_dump(mode="json")})
 
 
 def _display(record: Record) -> dict[str, Any]:

@@ -1,24 +1,45 @@
-"""An image's slices on disk. Each is one Zarr chunk: little-endian float32, and then its CRC-32C.
+"""An image's arrays on disk. A Zarr chunk is little-endian float32, and then its CRC-32C.
 
-zarr-python takes several times as long, and on one thread only.
+zarr-python takes several times as long, on one thread only, and is slow to import.
 """
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.geometry import Floats, Grid
 from ringscan_imaging.store.stored import IMAGE
+from ringscan_storage.array_documents import array_document
 from ringscan_storage.chunks import content_of, is_intact, seal_for
 from ringscan_storage.files import write_file
+from ringscan_storage.layout import METADATA
+from ringscan_storage.metadata import group_document
 
 Place = tuple[int, int, int]
 """A slice's t, c and z."""
 
 
+def describe_array(group: Path, sizes: Mapping[str, int], chunk_shape: list[int]) -> None:
+    """The group's one array, `0`. Noisy floats would shrink by a tenth, at ten times the cost."""
+    document = array_document(sizes, chunk_shape, np.dtype(np.float32), {}, compressors=[])
+    (group / "0").mkdir(parents=True)
+    (group / "0" / METADATA).write_bytes(json.dumps(document).encode())
+
+
+def describe_group(group: Path, attributes: Mapping[str, Any]) -> None:
+    (group / METADATA).write_bytes(json.dumps(group_document(attributes), indent=2).encode())
+
+
 def write_slice(folder: Path, place: Place, values: Floats) -> None:
-    path, content = _path(folder, place), np.ascontiguousarray(values, "<f4")
+    write_chunk(_path(folder, place), values)
+
+
+def write_chunk(path: Path, values: Floats) -> None:
+    content = np.ascontiguousarray(values, "<f4")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_file(path, content.data, seal_for(content), private=False)  # Its folder decides that.
 

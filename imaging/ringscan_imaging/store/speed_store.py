@@ -7,6 +7,7 @@ import numpy as np
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.geometry import Floats, Grid
 from ringscan_imaging.store.record import Record
+from ringscan_imaging.store.slices import describe_array, describe_group, write_chunk
 from ringscan_imaging.store.stored import IMAGE
 
 SOUND_SPEED = "sound_speed"
@@ -21,8 +22,6 @@ def speed_grid(record: Record) -> Grid:
 
 def write_speeds(folder: Path, record: Record) -> Floats:
     """Stores and returns the speed that each slice was focused with, `[z, y, x]` in m/s."""
-    import zarr  # Slow to import, and only a map needs it.
-
     grid, acoustics = speed_grid(record), record.acoustics
     media = [acoustics.medium(slice(z, z + 1)) for z in range(record.axes.shape[2])]
     drawn = {medium: medium.speeds_m_s(grid) for medium in set(media)}
@@ -37,15 +36,10 @@ def write_speeds(folder: Path, record: Record) -> Floats:
         "axes": [{"name": name, "type": "space", "unit": "millimeter"} for name in "zyx"],
         "datasets": [{"path": "0", "coordinateTransformations": placed}],
     }
-    attributes = {"ome": {"version": "0.5", "multiscales": [scales]}}
-    group = zarr.create_group(folder / IMAGE / SOUND_SPEED, attributes=attributes)
-    group.create_array(
-        "0",
-        data=speeds_m_s,
-        chunks=speeds_m_s.shape,
-        fill_value=np.nan,
-        dimension_names=list("zyx"),
-    )
+    group, shape = folder / IMAGE / SOUND_SPEED, list(speeds_m_s.shape)
+    describe_array(group, dict(zip("zyx", shape, strict=True)), shape)
+    write_chunk(group / "0/c/0/0/0", speeds_m_s)
+    describe_group(group, {"ome": {"version": "0.5", "multiscales": [scales]}})
     return speeds_m_s
 
 
@@ -53,7 +47,7 @@ def read_speeds(folder: Path, record: Record) -> Floats | None:
     """As `write_speeds` stored them, on `speed_grid`. None if no map was used."""
     if not record.acoustics.has_map:
         return None
-    import zarr
+    import zarr  # Slow to import, and a reconstruction does not need it.
 
     try:
         speeds_m_s = np.asarray(zarr.open_array(folder / IMAGE / SOUND_SPEED / "0", mode="r")[:])
