@@ -36,7 +36,7 @@ from ringscan_imaging.threads import THREADS, in_threads
 _FEWEST_USABLE = 0.8
 """Of the elements. With fewer, taking the others out again costs more than symmetry saves."""
 _LARGEST = 1e7
-_TILE_RADII, _TILE_PATCHES = 0.3, (8, 16)
+_TILE_RADII, _TILE_PATCHES = 0.3, (8, 22)
 """A tile's side. In a larger one less of the beams is wasted, but fewer elements lie far enough."""
 
 
