@@ -39,7 +39,8 @@ z_mm = 12
 SWEEP = {"kind": "volume", "side": "left", "duration_s": 1, "z_start_mm": 10, "z_end_mm": 13}
 FILM = {"kind": "timelapse", "side": "left", "duration_s": 1, "z_mm": 12}
 LONG = FILM | {"duration_s": 60}
-STATE = "(await import('/console/js/core/state.js')).state"
+STATE = "(await import('/console/js/core/state.js').catch(() => ({state: {}}))).state"
+"""The patient's display has none, and cannot fetch it from a service that has died."""
 FRESH_NEWS = f"""async () => {{
   const [state, fromMs] = [{STATE}, performance.now()];
   while (state.link !== "live" || state.heardAtMs <= fromMs) {{

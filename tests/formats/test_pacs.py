@@ -1,12 +1,14 @@
 """Transfers to DCMTK's storescp, on loopback."""
 
 import sqlite3
+import time
 from contextlib import closing
 
 import numpy as np
 import pydicom
 import pytest
 from pydicom import uid
+from pynetdicom.acse import ACSE
 
 from ringscan import pacs
 from ringscan_imaging.jobs.reconstruct import reconstruct
@@ -104,6 +106,16 @@ def test_an_old_pacs_is_refused_until_secondary_capture_is_chosen(command, scan,
     assert (first.PatientID, first.ImageLaterality, first.SyntheticData) == ("P001", "L", "YES")
     assert (first.PixelSpacing, first.SliceLocationVector) == ([4, 4], [19, 18, 17, 16])
     assert [line for line in dciodvfy(first.filename) if line.startswith("Error")] == []
+
+
+def test_a_refusal_is_named_though_the_pacs_hung_up_first(command, scan, port, inbox, monkeypatch):
+    def held_up(acse, send_request=ACSE.send_request):
+        send_request(acse)
+        time.sleep(0.3)
+
+    monkeypatch.setattr(ACSE, "send_request", held_up)
+    with storescp(port, inbox, "--refuse"):
+        assert "refused the connection: No reason given" in command("send", scan)[1]
 
 
 def test_a_transfer_waits_out_a_pacs_that_is_down_or_breaks_off(command, data, scan, port, inbox):

@@ -14,6 +14,7 @@ from pydicom.uid import (
 )
 from pynetdicom import AE, evt
 from pynetdicom.association import Association
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS
 
 from ringscan_imaging.pacs.outbox import Destination, PacsError
@@ -88,17 +89,22 @@ def linked(destination: Destination) -> Iterator[Link]:
     us.dimse_timeout = us.network_timeout = _STORE_S
     for kind in (_VERIFICATION, PhotoacousticImageStorage, _CAPTURE):
         us.add_requested_context(kind, [ExplicitVRLittleEndian, ImplicitVRLittleEndian])
+    # pynetdicom overlooks a refusal if the PACS has already hung up when it comes to look.
+    received = list[evt.Event]()
     try:
         association = us.associate(
             destination.host,
             destination.port,
             ae_title=destination.ae_title,
-            evt_handlers=[(evt.EVT_CONN_OPEN, connected.append)],
+            evt_handlers=[
+                (evt.EVT_CONN_OPEN, connected.append),
+                (evt.EVT_PDU_RECV, received.append),
+            ],
         )
     except (OSError, UnicodeError) as error:
         raise NotNow(f"The address of {destination} cannot be found: {error}.") from error
     if not association.is_established:
-        raise NotNow(_why_not(association, destination, connected=bool(connected)))
+        raise NotNow(_why_not(association, destination, received, connected=bool(connected)))
     try:
         yield Link(association, destination)
     except BaseException:
@@ -107,10 +113,16 @@ def linked(destination: Destination) -> Iterator[Link]:
     association.release()
 
 
-def _why_not(association: Association, destination: Destination, *, connected: bool) -> str:
+def _why_not(
+    association: Association,
+    destination: Destination,
+    received: list[evt.Event],
+    *,
+    connected: bool,
+) -> str:
     if not connected:
         return f"Nothing answers at {destination}. Check the host, the port and the network."
-    if association.is_rejected and (answer := association.acceptor.primitive):
+    if received and isinstance(answer := received[0].pdu, A_ASSOCIATE_RJ):
         return (
             f"{destination} refused the connection: {answer.reason_str}. Ask its administrator "
             f"for its AE title, and to admit ours, {destination.our_ae_title}."
