@@ -76,7 +76,8 @@ def watch(service, plan):
         + (seen.defect or "whole")
     )
     delete(scan)
-    shutil.rmtree(service.data_dir / "reconstructions" / scan.id)
+    # A time-lapse's deformation map may still be writing there.
+    shutil.rmtree(service.data_dir / "reconstructions" / scan.id, ignore_errors=True)
     return seen
 
 
