@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ringscan.study.keeping import schedule_backup
+from tests.api.processes import until
 from tests.console.support import FILM, SWEEP, assert_accessible, button, site_service
 
 pytestmark = pytest.mark.realtime
@@ -103,6 +104,13 @@ def test_a_visit_is_not_called_complete_until_its_scans_are_checked(service, ope
     expect(visit_of(page, "S-26")).to_contain_text("All taken, not all checked")
 
 
+def blanking_had_its_turn(page):
+    """The backup that another test scheduled may be copying the newest scan."""
+    with page.expect_response(re.compile("/blankings$")) as answer:
+        button(page, "Blank it").click()
+    return "A backup or another command" not in answer.value.text()
+
+
 def test_a_name_is_blanked_and_is_gone_from_the_audit_csv(service, open_console, expected_errors):
     expected_errors.append("status of 409")
     scan = service.client.run(FILM | {"subject": "S-30", "position": NAME})
@@ -110,10 +118,10 @@ def test_a_name_is_blanked_and_is_gone_from_the_audit_csv(service, open_console,
     page.get_by_text("Blank an identifier").click()
     page.get_by_label("Identifier").fill(NAME)
     page.get_by_label("Remove it everywhere").check()
-    button(page, "Blank it").click()
+    until(lambda: blanking_had_its_turn(page))
     expect(page.locator("form .callout.bad")).to_contain_text("orrect")
     service.client.correct(scan, position="centre", reason="A name in the wrong field")
-    button(page, "Blank it").click()
+    until(lambda: blanking_had_its_turn(page))
     expect(page.get_by_text("It was blanked in 1 scan")).to_be_visible()
     assert NAME not in Path(scan.path, "zarr.json").read_text("utf-8")
 
