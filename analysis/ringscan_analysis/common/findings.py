@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from ringscan_analysis.common.cases import Case
-from ringscan_analysis.common.figures import png_of
+from ringscan_analysis.common.figures import save_figure
 from ringscan_analysis.common.mass import Mass, read_mass
 from ringscan_analysis.common.processes import in_processes
 from ringscan_analysis.common.report import Report
@@ -23,7 +23,6 @@ from ringscan_analysis.common.validation import TRAINED_ON, Fold, grouped_folds,
 from ringscan_analysis.results.base import REPORT, sources_of
 from ringscan_analysis.results.masses import Masses
 from ringscan_imaging.progress import Progress
-from ringscan_storage.files import replace_file
 from ringscan_storage.provenance import Provenance
 from ringscan_storage.tables.writing import write_table
 
@@ -169,12 +168,14 @@ def write_findings(
         report.section("What was measured")
     if len(overlays) > _OVERLAYS_IN_REPORT:
         report.text(f"The first {_OVERLAYS_IN_REPORT}. All are in the folder overlays.")
-    drawings = [partial(_overlay_png, draw, one.case) for one in findings[: len(overlays)]]
+    # Absolute, since a process that is used again may have begun in another folder.
+    drawings = [
+        partial(_save_overlay, draw, one.case, (out / name).absolute())
+        for name, one in zip(overlays, findings, strict=False)
+    ]
     pngs = in_processes(drawings, _OVERLAYS_WORTH_A_PROCESS)
-    for at, (name, finding, png) in enumerate(zip(overlays, findings, pngs, strict=False)):
+    for at, (finding, png) in enumerate(zip(findings, pngs, strict=False)):
         progress(at / len(findings), "Drawing overlays")
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        replace_file(out / name, png)
         if at < _OVERLAYS_IN_REPORT:
             report.figure(png, " ".join([f"{finding.case.row.text('image')}.", *finding.notes]))
     write_table(out / "features.csv", [finding.row(features=True) for finding in findings])
@@ -202,8 +203,8 @@ def overlay_name(number: int, image: Path) -> str:
     return "overlays/{:03d}-{}.png".format(number, re.sub(r"[^\w-]", "_", image.stem)[:50])
 
 
-def _overlay_png(draw: Draw, case: Case) -> bytes:
-    return png_of(draw(case), simulated=case.simulated)
+def _save_overlay(draw: Draw, case: Case, path: Path) -> bytes:
+    return save_figure(draw(case), path, simulated=case.simulated)
 
 
 def _add_tables(report: Report, findings: Sequence[Finding], meanings: Mapping[str, str]) -> None:

@@ -55,7 +55,8 @@ def plausible_map(
     """For one section's filtered traces. The body's mean speed must be within 7 % of the guess."""
     if min(outline.radii_mm) < max(_MIN_RADIUS_MM, _MIN_ROUNDNESS * max(outline.radii_mm)):
         return NoMap.TOO_THIN
-    fit = fit_map(term, timebase, elements, outline, water_m_s, water_m_s / guess_m_s - 1, threads)
+    guess = Medium(water_m_s, guess_m_s, outline)
+    fit = fit_map(term, timebase, elements, outline, water_m_s, guess.extra, threads)
     if fit.agreement < _MIN_AGREEMENT:
         return NoMap.UNSUPPORTED
     if not _PLAUSIBLE_M_S[0] < fit.medium.mean_m_s < _PLAUSIBLE_M_S[1]:
