@@ -16,7 +16,9 @@ export WINEPREFIX=$home/prefix WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;msc
 export WINEPATH="Z:$home/python/Library/bin"
 trap 'wineserver --kill || true' EXIT
 # Through a pipe, since Python under Wine cannot use every kind of standard output.
-under_wine() { wine "$@" </dev/null 2>&1 | cat; }
+# Debian's Wine does not reserve its fixed addresses. With random ones, the heap of one new process in
+# a few thousand lands on them, and that process fails to start, with Windows's error 1359.
+under_wine() { setarch --addr-no-randomize wine "$@" </dev/null 2>&1 | cat; }
 
 if [[ ! $home/.installed -nt requirements/dev.txt ]]; then
     echo "Making a Windows Python in $home."
