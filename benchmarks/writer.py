@@ -10,13 +10,12 @@ use every core.
 """
 
 import argparse
-import math
 import os
 import statistics
 import sys
 import tempfile
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import acquire_zarr
@@ -26,7 +25,6 @@ import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from benchmarks.noise import ELEMENTS, SAMPLES, noise_frames
-from ringscan_acquisition.control.loop import TICK_S
 from ringscan_storage.array_documents import signal_document
 from ringscan_storage.layout import FrameLabels
 from ringscan_storage.writer import SYNC_EVERY_S, ScanWriter
@@ -45,24 +43,13 @@ def with_ringscan(path, frames):
         element_y_mm=ring,
         attributes={},
     )
-    done = threading.Event()
-
-    def keep_syncing():
-        """As the instrument's recorder does, at each tick of the sequencer."""
-        synced_s = -math.inf
-        while not done.wait(TICK_S - time.monotonic() % TICK_S):
-            if writer.sync_is_due(time.monotonic() - synced_s):
-                synced_s = time.monotonic()
-                writer.sync()
-
-    syncing = threading.Thread(target=keep_syncing)
-    syncing.start()
-    try:
+    with ThreadPoolExecutor(1) as syncer:
+        syncing, synced_s = syncer.submit(writer.sync), time.monotonic()
         for n, frame in enumerate(frames):
             writer.append(frame, FrameLabels(n, n / 30, 1064, 0, 0, 1600, 20))
-    finally:
-        done.set()
-        syncing.join()
+            # As the instrument's recorder does, after each frame that it has stored.
+            if syncing.done() and writer.sync_is_due(time.monotonic() - synced_s):
+                syncing, synced_s = syncer.submit(writer.sync), time.monotonic()
     writer.finish("completed", {}, None)
 
 

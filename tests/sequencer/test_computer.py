@@ -8,6 +8,7 @@ import pytest
 from ringscan_acquisition.control.data_folder import DataFolder
 from ringscan_acquisition.phases import Phase
 from ringscan_storage.reader import read_attributes
+from ringscan_storage.writer import SYNC_EVERY_S
 from tests.judge import assert_at_rest, assert_true_to_the_bench, skin_ratio
 from tests.virtual_rig import SHORT
 
@@ -198,6 +199,25 @@ def test_a_disk_that_stalls_stops_the_light_and_loses_no_frame(make_rig, method,
     assert (scan.outcome, rig.status.fault.device) == ("failed", "disk")
     assert pulses[-1].time_s - pulses[0].time_s < within_s
     assert assert_true_to_the_bench(scan.path, rig.bench).frames >= len(pulses) - 1
+
+
+def test_a_backlog_is_synced_as_it_is_written_and_not_at_the_next_tick(make_rig, monkeypatch):
+    caught_up_s, synced_s = [], []
+
+    def stall(writer):
+        if writer.frames == 3:
+            rig.sleep(0.777)
+            caught_up_s.append(rig.runtime.now_s())
+
+    def note(_):
+        synced_s.append(rig.runtime.now_s())
+
+    rig = make_rig(make_folder=failing_disk(append=stall, sync=note))
+    monkeypatch.setattr("ringscan_storage.writer._SYNC_SOONER_BYTES", 12 * rig.rig.frame_bytes)
+
+    assert rig.take(duration_s=2, z_end_mm=5).outcome == "completed"
+    assert caught_up_s[0] in synced_s
+    assert len(synced_s) <= 2 / SYNC_EVERY_S + 3
 
 
 def test_completed_is_said_only_once_the_scan_is_durable(make_rig):

@@ -52,7 +52,9 @@ class Recorder:
 
     def append(self, blocks: list[Block], labels: FrameLabels) -> None:
         """Every frame is kept, however far behind the disk is: `tick` ends the light instead."""
-        job = self._station.store.run(partial(self._capture.write, blocks, labels))
+        write = partial(self._capture.write, blocks, labels)
+        # While a backlog is written, the drive would stand idle from each sync to the next tick.
+        job = self._station.store.run(write, lambda _: self._sync_if_due(since_last_s=0))
         self._backlog.append((job, self._station.runtime.now_s()))
 
     def tick(self) -> None:
@@ -60,13 +62,11 @@ class Recorder:
         now_s = station.runtime.now_s()
         while backlog and backlog[0][0].done:
             backlog.popleft()
-        syncing = self._sync is not None and not self._sync.done
-        if not syncing and self.writer.sync_is_due(now_s - self._sync_s):
-            self._sync, self._sync_s = station.syncer.run(self._capture.sync), now_s
+        self._sync_if_due(now_s - self._sync_s)
         if (
             len(backlog) * station.rig.frame_bytes > MAX_BACKLOG_BYTES
             or (backlog and now_s - backlog[0][1] > WRITE_STALL_S)
-            or (syncing and now_s - self._sync_s > SYNC_STALL_S)
+            or (self._syncing and now_s - self._sync_s > SYNC_STALL_S)
         ):
             raise stalled_disk()
 
@@ -84,6 +84,15 @@ class Recorder:
         if self._writer is None:
             raise RuntimeError("The scan's folder has not been made.")
         return self._writer
+
+    @property
+    def _syncing(self) -> bool:
+        return self._sync is not None and not self._sync.done
+
+    def _sync_if_due(self, since_last_s: float) -> None:
+        if not self._syncing and self.writer.sync_is_due(since_last_s):
+            self._sync = self._station.syncer.run(self._capture.sync)
+            self._sync_s = self._station.runtime.now_s()
 
 
 def stalled_disk() -> Trouble:
