@@ -143,3 +143,9 @@ def test_the_study_commands_start_without_numpy():
     code = "import sys, ringscan.study.keeping, ringscan.study.subjects; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "numpy" not in loaded
+
+
+def test_archive_starts_without_what_only_the_service_needs():
+    code = "import sys, ringscan.study.keeping; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"asyncio", "ringscan_api.console_documents"}.isdisjoint(loaded)

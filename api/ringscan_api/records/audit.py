@@ -1,6 +1,5 @@
 """The append-only log of who did what, and of what became of it."""
 
-import asyncio
 import csv
 import io
 import json
@@ -9,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ringscan_api.documents import Action, AuditEntry, Page
 from ringscan_api.problems import ProblemError
@@ -18,6 +18,9 @@ from ringscan_api.records.database import Database
 from ringscan_api.records.opening import FILE_NAME, reading
 from ringscan_api.study_documents import AuditCheck
 from ringscan_storage.cell_text import as_text, csv_bytes
+
+if TYPE_CHECKING:
+    import asyncio
 
 _DENIAL_INTERVAL_S = 60.0
 
@@ -50,6 +53,8 @@ class AuditLog:
         if self._denials:
             self.append("access_denied", counts=dict(self._denials), last_peer=self._last_peer)
             self._denials.clear()
+            import asyncio  # Slow to import, and the commands have no event loop.
+
             loop = asyncio.get_running_loop()
             self._denials_due = loop.call_later(_DENIAL_INTERVAL_S, self.append_denials)
 

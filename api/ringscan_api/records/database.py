@@ -1,11 +1,10 @@
 """The SQLite file, used from one thread so that the event loop never waits for the disk."""
 
-import asyncio
 import logging
 import sqlite3
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -50,8 +49,7 @@ class Database:
     async def flush(self) -> None:
         """Return once every write so far is on the disk. Raise ProblemError if it is not."""
         try:
-            async with asyncio.timeout(_PATIENCE_S):
-                failure = await asyncio.wrap_future(self._thread.submit(self._commit))
+            failure = await _awaited(self._thread.submit(self._commit), _PATIENCE_S)
         except TimeoutError:
             failure = self._unavailable("written", f"the disk did not answer in {_PATIENCE_S:g} s")
         if failure:
@@ -87,10 +85,7 @@ class Database:
     async def read(self, query: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
         """Sees every earlier write that succeeded."""
         try:
-            async with asyncio.timeout(_PATIENCE_S):
-                return await asyncio.wrap_future(
-                    self._thread.submit(self._fetch, query, parameters)
-                )
+            return await _awaited(self._thread.submit(self._fetch, query, parameters), _PATIENCE_S)
         except (sqlite3.Error, TimeoutError) as error:
             raise self._unavailable("read", str(error) or "the disk did not answer") from error
 
@@ -112,10 +107,12 @@ class Database:
         return rows[:limit], str(rows[limit - 1]["position"]) if len(rows) > limit else None
 
     async def keep_retrying(self) -> None:
+        import asyncio
+
         while True:
             await asyncio.sleep(_RETRY_S)
             if self.failure:
-                await asyncio.wrap_future(self._thread.submit(self._commit))
+                await _awaited(self._thread.submit(self._commit), None)
 
     def close(self) -> None:
         if self._thread.submit(self._commit).result() and self._serving:
@@ -196,3 +193,10 @@ class Database:
             "Check the data disk, and close any program that has the file open. "
             "If the file was removed, restart the service.",
         )
+
+
+async def _awaited(work: Future[Result], timeout_s: float | None) -> Result:
+    import asyncio  # Slow to import, and the commands have no event loop.
+
+    async with asyncio.timeout(timeout_s):
+        return await asyncio.wrap_future(work)

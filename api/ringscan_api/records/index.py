@@ -7,12 +7,15 @@ import json
 import sqlite3
 from datetime import UTC, date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ringscan_acquisition.phases import Phase
 from ringscan_acquisition.status import ScanStatus
-from ringscan_api.console_documents import Subject, Visit
 from ringscan_api.documents import ListedScan, Page
 from ringscan_api.records.database import Database
+
+if TYPE_CHECKING:
+    from ringscan_api.console_documents import Subject
 
 _UPSERT = """
 INSERT INTO scans
@@ -89,7 +92,9 @@ class ScanIndex:
         rows, following = await self._database.page("listed", filters, limit, cursor)
         return Page[ScanStatus](items=[self._scan(row) for row in rows], next=following)
 
-    async def subjects(self, limit: int, cursor: str | None, search: str | None) -> Page[Subject]:
+    async def subjects(self, limit: int, cursor: str | None, search: str | None) -> "Page[Subject]":
+        from ringscan_api.console_documents import Subject, Visit  # The commands need none.
+
         filters = {"instr(casefold(subject), ?)": search and search.casefold()}
         rows, following = await self._database.page(_SUBJECTS, filters, limit, cursor)
         visits: dict[str, list[Visit]] = {row["subject"]: [] for row in rows}

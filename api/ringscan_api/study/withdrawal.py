@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from ringscan_api.study.archives import reachable
 from ringscan_api.study.derived import Derived, derived
@@ -40,6 +40,8 @@ class Elsewhere(BaseModel):
 
 class Withdrawal(BaseModel):
     """What a withdrawal erases, which is `scans` and `results`, and what it has to leave."""
+
+    model_config = ConfigDict(defer_build=True)  # Slow, and `archive` imports this too.
 
     subject: str
     scan_ids: list[str]
