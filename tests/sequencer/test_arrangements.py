@@ -163,6 +163,7 @@ def test_a_meter_that_is_only_sometimes_in_time_is_refused_before_any_light(
 
     assert (scan.outcome, rig.status.fault, rig.bench.pulses) == ("failed", None, [])
     assert "delay_ms" in scan.reason
+    assert ("lower both lasers' rate_hz" in scan.reason) == (rate_hz == 50)
 
 
 def test_a_meter_too_slow_for_its_own_laser_is_refused_before_any_light(rig):

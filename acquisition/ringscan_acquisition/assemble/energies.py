@@ -27,6 +27,8 @@ ENERGY_BAND = 0.2
 _OVERDUE_S = 0.4
 UNCONFIRMED_S = 1.0
 """The longest that a meter may go without one reading that comes in time."""
+PLAINLY_QUICK = 0.75
+"""A meter that takes under this share of the time that it has needs no further timing."""
 _EARLY_S = 0.02
 _IN_DOUBT_S = 1.6
 """The longest that a frame waits for a different reading, which shows that its own was live."""
@@ -72,13 +74,18 @@ def unseen_pulse(laser: RigLaser) -> Trouble:
     )
 
 
-def too_slow_to_tell_lasers_apart(laser: RigLaser, lead_s: float, *, latches: bool) -> Trouble:
+def too_slow_to_tell_lasers_apart(
+    laser: RigLaser, lead_s: float, took_s: float, *, latches: bool
+) -> Trouble:
+    # The later laser's delay must stay under one period.
+    room_s = 1 / laser.rate_hz - laser.delay_ms / 1e3
+    first = "" if took_s <= PLAINLY_QUICK * room_s else "lower both lasers' rate_hz, and then "
     return Trouble(
         laser.meter.name,
         f"{laser.meter.name} did not report the pulses of {laser.name} within the "
         f"{1e3 * lead_s:g} ms before the next laser's, so the two cannot be told apart.",
-        "Check that the lasers' trigger cables are not swapped. If they are not, raise the later "
-        "laser's delay_ms in the rig file.",
+        f"Check that the lasers' trigger cables are not swapped. If they are not, {first}raise "
+        "the later laser's delay_ms in the rig file.",
         latches=latches,
     )
 
@@ -210,7 +217,8 @@ class LaserEnergies:
         if pulse not in self.readings or self._confirmed == self._next:
             return unseen_pulse(self.laser)
         if self._gapless and self._lead_s < math.inf:
-            return too_slow_to_tell_lasers_apart(self.laser, self._lead_s, latches=True)
+            took_s = self.readings[pulse].received_s - self._burst.earliest_s(pulse)
+            return too_slow_to_tell_lasers_apart(self.laser, self._lead_s, took_s, latches=True)
         laser, meter = self.laser, self.laser.meter.name
         return Trouble(
             meter,

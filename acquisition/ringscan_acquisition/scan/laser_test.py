@@ -4,6 +4,7 @@ import math
 
 from ringscan_acquisition.assemble.burst import TRIGGER_TIME_ERROR_S
 from ringscan_acquisition.assemble.energies import (
+    PLAINLY_QUICK,
     UNCONFIRMED_S,
     too_slow_to_tell_lasers_apart,
     unseen_pulse,
@@ -19,8 +20,6 @@ from ringscan_drivers.roles import EnergyReading
 TEST_PULSES = 3
 _TIMING_PULSES = 24
 """For a meter that is not plainly quick enough."""
-_PLAINLY_QUICK = 0.75
-"""Of the time that a meter has."""
 _LATE_SECONDS = 1e-6
 """The chance that is allowed of a whole second of late readings, which would fail the scan."""
 _LATE_FOR_THE_NEXT_LASER = 0.25
@@ -64,7 +63,7 @@ def measure_energy(station: Station, laser: int, lead_s: float) -> list[EnergyRe
     within `lead_s`. Otherwise the scan's frames could not be labelled."""
     source, repeats = station.rig.lasers[laser], Repeats()
     test = _fire(station, laser, TEST_PULSES)
-    if max(test.delays_s) > _PLAINLY_QUICK * min(lead_s, 1 / source.rate_hz):
+    if max(test.delays_s) > PLAINLY_QUICK * min(lead_s, 1 / source.rate_hz):
         _require_prompt(source, _fire(station, laser, _TIMING_PULSES).delays_s, lead_s)
     for reading in test.readings:
         repeats.add(reading.energy_mj)
@@ -96,7 +95,7 @@ def _require_prompt(laser: RigLaser, delays_s: list[float], lead_s: float) -> No
     if late <= (min(allowed, _LATE_FOR_THE_NEXT_LASER) if lead_s < period_s else allowed):
         return
     if lead_s < period_s:
-        raise too_slow_to_tell_lasers_apart(laser, lead_s, latches=False)
+        raise too_slow_to_tell_lasers_apart(laser, lead_s, max(delays_s), latches=False)
     raise Trouble(
         laser.meter.name,
         f"{laser.meter.name} reports too late for {laser.rate_hz:g} Hz: it took up to "
