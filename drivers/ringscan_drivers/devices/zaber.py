@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ringscan_drivers.channel import Channel, Dialect
 from ringscan_drivers.errors import DeviceError, LinkError
 from ringscan_drivers.links import LinkOpener
-from ringscan_drivers.roles import StageReading
+from ringscan_drivers.roles import RESTING_SLIP_MM, StageReading
 from ringscan_drivers.runtime import Runtime
 from ringscan_drivers.settings import StageSettings, Table
 
@@ -32,8 +32,8 @@ _FAULTS = {
 }
 _NEED_ENABLING = ("FH", "FM", "FO", "FV")
 """These leave the motor's driver off after their cause has gone."""
-_SLIP_MM = 0.018
-"""Under the 0.02 mm by which a move may miss, or a slip in between would never be homed away."""
+_SLIP_MM = 0.9 * RESTING_SLIP_MM
+"""Under the amount by which a move may miss, or a slip in between would never be homed away."""
 _NOT_HOMED = ("WR", "WH")
 _REMEDY = "Check that nothing blocks the ring, and check the controller's power and cables."
 
