@@ -58,7 +58,7 @@ def write_signals(
         signal = None
         for frame in frames:
             signal = scan.read_frame(frame, signal)
-            yield signal.T
+            yield signal
             step.advance(1 / scan.frames)
 
     dtype = np.promote_types(scan.dtype, "f4") if scan.dtype.kind == "f" else scan.dtype
@@ -76,7 +76,7 @@ def write_image(path: Path, channel: Channel, warnings: list[str], step: Step) -
 
     def planes() -> Iterator[NDArray[Any]]:
         for values in channel.slices():
-            yield values
+            yield values.T
             step.advance(1 / (times * colours * heights))
 
     shape = (rows, columns, heights, times)
@@ -96,6 +96,7 @@ def _write(
     dtype: np.dtype[Any],
     planes: Iterable[NDArray[Any]],
 ) -> None:
+    """The file's first axis runs fastest, so each plane is `shape[1]` × `shape[0]`."""
     size_bytes = math.prod(shape) * dtype.itemsize
     if size_bytes > MAX_VARIABLE_BYTES:
         raise ImagingError(
@@ -115,7 +116,7 @@ def _write(
     with path.open("ab") as file:
         file.write(struct.pack("=2I", _MATRIX, len(header) + size_bytes + len(padding)) + header)
         for plane in planes:
-            file.write(np.ascontiguousarray(plane.T, dtype.name).data)
+            file.write(np.ascontiguousarray(plane, dtype.name).data)
         file.write(padding)
 
 
