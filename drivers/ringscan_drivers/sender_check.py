@@ -19,6 +19,10 @@ _REPLY_S = 1.5
 _LONGEST_SILENCE_S = 0.5
 _LISTEN_S = 1.2
 _TICK_RATE_TOLERANCE = 0.1
+_LOOK_S = 0.05
+_HELD_UP_S = 0.15
+"""If one look takes this long, it was this program that stood still, and not the sender."""
+_TIMING_TRIES = 5
 
 
 def check_sender(
@@ -72,8 +76,11 @@ class _Sender:
         self._link, self._buffer = None, bytearray()
 
     def heartbeats(self) -> None:
-        self._link, start_s = self._open(), self._runtime.now_s()
-        self._listen(_LISTEN_S)
+        self._link = self._open()
+        for _ in range(_TIMING_TRIES):
+            self._heard, start_s = [], self._runtime.now_s()
+            if self._listen(_LISTEN_S):
+                break
         beats = [(at_s, one.clock_s) for at_s, one in self._heard if one.kind == Kind.HEARTBEAT]
         times_s = [start_s, *(at_s for at_s, _ in beats), self._runtime.now_s()]
         silence_s = max(b - a for a, b in pairwise(times_s))
@@ -193,14 +200,19 @@ class _Sender:
             raise DeviceError(f"did not answer {command}, with its id, in {_REPLY_S:g} s")
         return reply
 
-    def _listen(self, duration_s: float, done: Callable[[], bool] = lambda: False) -> None:
-        deadline_s = self._runtime.now_s() + duration_s
-        while not done() and (left_s := deadline_s - self._runtime.now_s()) > 0:
-            self._buffer += self._connected().read(left_s)
+    def _listen(self, duration_s: float, done: Callable[[], bool] = lambda: False) -> bool:
+        """Whether it listened without a break. A break does not count against the sender."""
+        left_s, looked_s, unbroken = duration_s, self._runtime.now_s(), True
+        while not done() and left_s > 0:
+            self._buffer += self._connected().read(_LOOK_S)
             while message := take_message(self._buffer, self._block_bytes):
                 if message.kind == Kind.BLOCK:  # A sender that never stops must not fill memory.
                     message.payload.clear()
                 self._heard.append((self._runtime.now_s(), message))
+            before_s, looked_s = looked_s, self._runtime.now_s()
+            unbroken &= looked_s - before_s < _HELD_UP_S
+            left_s -= min(looked_s - before_s, _HELD_UP_S)
+        return unbroken
 
     def _write(self, data: bytes) -> None:
         self._connected().write(data)

@@ -30,7 +30,7 @@ class Session:
             self.send_blocks()
             if time.monotonic() >= beat_s:
                 self.send(HEARTBEAT, self.unit.clock_ns())
-                beat_s = time.monotonic() + 0.25
+                beat_s = time.monotonic() + 0.1
             if select.select([self.connection], [], [], 0.002)[0]:
                 if not (data := self.connection.recv(4096)):
                     return

@@ -1,7 +1,9 @@
 """Runs `ringscan` commands as real processes, apart from the user's own services and token."""
 
 import os
+import secrets
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -35,6 +37,14 @@ def until(condition):
         assert time.monotonic() < deadline_s, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def free_port():
+    """Below those that the system deals out, so that no other test gets it before it is used."""
+    while True:
+        port = 20_000 + secrets.randbelow(10_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def private_environment(home):

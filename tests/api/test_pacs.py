@@ -6,9 +6,9 @@ import pytest
 
 from ringscan import pacs
 from ringscan_storage.annotations import read_exports
-from tests.api.processes import children_running, until
+from tests.api.processes import children_running, free_port, until
 from tests.api.support import SHORT
-from tests.formats.dicom_peers import free_port, storescp
+from tests.formats.dicom_peers import storescp
 
 pytestmark = pytest.mark.realtime
 

@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
+import psutil
 import pytest
 import tomlkit
 
@@ -25,6 +24,7 @@ from ringscan_simulators.process import run_bench
 from ringscan_simulators.settings import BenchSettings
 from ringscan_simulators.stamps import read_stamps
 from ringscan_storage.reader import open_scan
+from tests.api.processes import free_port, until
 from tests.drivers.harnesses import DigitiserOnBench
 from tests.imaging.command import run
 
@@ -40,10 +40,20 @@ def octave(code):
     return [*load[:2], "-p", str(EXAMPLES), "-p", str(RELAYS), "--eval", f"{load[-1]}; {code}"]
 
 
+def listens(process, port):
+    """Without connecting, since Octave takes a while to listen again after a hang-up."""
+    assert process.poll() is None, "The sender has ended."
+    parent = psutil.Process(process.pid)  # On Windows it is only a venv's launcher.
+    for one in (parent, *parent.children()):
+        with suppress(psutil.NoSuchProcess):
+            if any(it.laddr.port == port and it.status == "LISTEN" for it in one.net_connections()):
+                return True
+    return False
+
+
 @contextmanager
 def sender(language, bench_unit=None):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     if language == "python":
         command = [sys.executable, "-B", "-P", str(EXAMPLES / "sender.py"), str(port)]
     else:
@@ -55,14 +65,7 @@ def sender(language, bench_unit=None):
     }
     with subprocess.Popen(command, env=os.environ | variables) as process:
         try:
-            while process.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        probe.settimeout(30)
-                        probe.recv(1)
-                        break
-                time.sleep(0.1)
-            time.sleep(1)
+            until(lambda: listens(process, port))
             yield f"tcp://127.0.0.1:{port}"
         finally:
             process.kill()
@@ -151,3 +154,22 @@ def test_one_late_heartbeat_is_not_taken_for_a_wrong_clock(runtime, monkeypatch,
     monkeypatch.setattr(DigitiserUnit, "_header", header)
     address = harness.rig.digitisers[0].address
     assert next(check_sender(address, CAPTURE, 2, open_and_stall, runtime)).level == level
+
+
+@pytest.mark.parametrize("at_s", [0.1, 0.6, 1.15, 1.3, 1.6, 2.4])
+def test_a_pause_of_the_check_itself_is_not_held_against_the_sender(runtime, at_s):
+    harness, checks = DigitiserOnBench(runtime), []
+    address = harness.rig.digitisers[0].address
+
+    def check():
+        checks.extend(check_sender(address, CAPTURE, 2, harness.open_link, runtime))
+
+    with runtime.group("check"):
+        runtime.spawn("check", check)
+    runtime.call_at(runtime.now_s() + at_s, lambda: runtime.freeze("check"))
+    runtime.call_at(runtime.now_s() + at_s + 2, lambda: runtime.thaw("check"))
+    for _ in range(120):
+        harness.trigger()
+        runtime.sleep(0.1)
+
+    assert [check.level for check in checks] == ["note"] * 7, checks[-1]

@@ -22,11 +22,6 @@ def dciodvfy(path):
     return lines.splitlines()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @contextmanager
 def storescp(port, inbox, *options, classes=()):
     """With `classes`, it takes only those."""

@@ -17,7 +17,8 @@ from ringscan_imaging.settings import Settings
 from ringscan_storage import annotations
 from ringscan_storage.register import Register
 from ringscan_storage.remarks import Identity, Withdrawn
-from tests.formats.dicom_peers import dciodvfy, free_port, storescp
+from tests.api.processes import free_port
+from tests.formats.dicom_peers import dciodvfy, storescp
 
 
 @pytest.fixture
