@@ -34,7 +34,7 @@ COMMANDS: dict[str, tuple[str, str, str]] = {
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # The process is ours.
         arguments = sys.argv[1:]
-        _hasten_imports()
+        _hasten_imports(only_records=bool(arguments) and arguments[0] in study.COMMANDS)
         _write_utf_8()
     try:
         app = build_app(loading=arguments[:2])
@@ -57,13 +57,16 @@ def build_app(loading: Container[str]) -> typer.Typer:
     return app
 
 
-def _hasten_imports() -> None:
+def _hasten_imports(*, only_records: bool) -> None:
     """Together these are a quarter of a short command's time."""
     # Imports make many objects and no garbage, so looking for it, and again at exit, is waste.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     # Otherwise pydantic reads the entry points of every package that is installed.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    if only_records:  # Such work leaves next to no garbage, and multiplies no matrices.
+        gc.set_threshold(4 * _OBJECTS_BETWEEN_COLLECTIONS)
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
 
 
 def _write_utf_8() -> None:
