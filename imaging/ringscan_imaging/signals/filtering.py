@@ -29,6 +29,7 @@ _HALVED_FROM = 8
 Under 2 % of what then folds into the band gets through."""
 _SAMPLES_AT_ONCE = 64_000
 """Few enough that a block stays in the cache from one step to the next."""
+_AS_IT_IS: Floats = np.empty(0, np.float32)
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,10 @@ class TraceFilter:
         self.low_cut_hz, self.cutoff_hz = low_cut_hz, min(cutoff_hz, raw.rate_hz / 2)
         self.corrects_response, self.plain = response is not None, plain
         # Room for the response's delay, or the trace's start would wrap around to its end.
-        room = 0 if response is None else abs(int(np.abs(response).argmax()) - len(response) // 2)
+        late = 0 if response is None else int(np.abs(response).argmax()) - len(response) // 2
         self._halvings = max(int(math.log2(2 * raw.rate_hz / (_HALVED_FROM * self.cutoff_hz))), 0)
         thinning = 2**self._halvings
-        self._length = fft.next_fast_len(math.ceil((raw.samples + room) / thinning), real=True)
+        self._length = fft.next_fast_len(math.ceil((raw.samples + abs(late)) / thinning), real=True)
         length = self._length * thinning
         wanted = length * SAMPLES_PER_PERIOD * self.cutoff_hz / raw.rate_hz
         self._new_length = fft.next_fast_len(max(math.ceil(wanted), 16), real=True)
@@ -103,38 +104,41 @@ class TraceFilter:
             gain /= np.cos(np.pi * hz * 2**halving / raw.rate_hz) ** 4
         turn = 1 if response is None else _phase_undone(response, length)[: len(hz)]
         self._gain = (gain * turn).astype(np.complex64)
-        self._slope = (2j * np.pi * hz).astype(np.complex64)
-        self._times_s = self.timebase.times_s.astype(np.float32)
+
+        # The term is taken first, which saves a transform. A difference stands for the slope midway
+        # between two samples, and is weaker than it by a sinc.
+        midway = np.arange(self._length) + 0.5 + (raw.first_s * raw.rate_hz - late) / thinning
+        self._since_pulse = midway.astype(np.float32)
+        cycles = hz * thinning / raw.rate_hz
+        self._term_gain = (gain * turn * np.exp(-1j * np.pi * cycles) / np.sinc(cycles)).astype("F")
 
     def pressure(self, counts: NDArray[Any]) -> Floats:
         """The band-passed signal of a frame, `[channel, sample]`."""
-        return self._in_time(self._spectrum(counts))
+        return self._filtered(counts, self._gain, _AS_IT_IS)
 
     def term(self, counts: NDArray[Any], scale: float = 1) -> Floats:
         """`scale` times the term, for a frame."""
         if self.plain:
-            return np.float32(scale) * self.pressure(counts)
-        result = np.empty((len(counts), self.timebase.samples), np.float32)
-        channels = max(_SAMPLES_AT_ONCE // self._length // 8, 1) * 8  # Whole SIMD registers.
-        for first in range(0, len(counts), channels):
-            block = slice(first, first + channels)
-            spectrum = self._spectrum(counts[block])
-            spectrum *= np.float32(2 * scale)
-            slope = self._in_time(spectrum * self._slope)
-            slope *= self._times_s
-            np.subtract(self._in_time(spectrum), slope, out=result[block])
-        return result
+            return self._filtered(counts, np.float32(scale) * self._gain, _AS_IT_IS)
+        return self._filtered(counts, np.float32(scale) * self._term_gain, self._since_pulse)
 
-    def _spectrum(self, counts: NDArray[Any]) -> NDArray[np.complex64]:
+    def _filtered(
+        self, counts: NDArray[Any], gain: NDArray[np.complex64], since_pulse: Floats
+    ) -> Floats:
         counts = np.require(
             counts, np.int16 if counts.dtype == np.int16 else np.float32, ["C", "W"]
         )
-        padded = np.empty((len(counts), self._length), np.float32)
-        _level(counts, self._first, self._taper, self._halvings, padded)
-        return np.asarray(fft.rfft(padded)[:, : len(self._gain)] * self._gain)
-
-    def _in_time(self, spectrum: NDArray[np.complex64]) -> Floats:
-        return np.asarray(fft.irfft(spectrum, self._new_length)[:, : self.timebase.samples])
+        result = np.empty((len(counts), self.timebase.samples), np.float32)
+        channels = max(_SAMPLES_AT_ONCE // self._length // 8, 1) * 8  # Whole SIMD registers.
+        for first in range(0, len(counts), channels):
+            block = counts[first : first + channels]
+            padded = np.empty((len(block), self._length), np.float32)
+            _level(block, self._first, self._taper, self._halvings, since_pulse, padded)
+            spectrum = fft.rfft(padded)[:, : len(gain)]
+            spectrum *= gain
+            traces = fft.irfft(spectrum, self._new_length)
+            result[first : first + channels] = traces[:, : result.shape[1]]
+        return result
 
 
 def _phase_undone(response: Sequence[float], length: int) -> NDArray[np.complex128]:
@@ -175,8 +179,18 @@ def moved_earlier(traces: Floats, samples: NDArray[np.float64]) -> Floats:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _level(counts: NDArray[Any], first: int, taper: Floats, halvings: int, padded: Floats) -> None:
-    """Less each channel's mean from `first` on, tapered, halved in rate, and followed by zeros."""
+def _level(
+    counts: NDArray[Any],
+    first: int,
+    taper: Floats,
+    halvings: int,
+    since_pulse: Floats,
+    padded: Floats,
+) -> None:
+    """Less each channel's mean from `first` on, tapered, halved in rate, and followed by zeros.
+
+    Given the times midway between the new samples, in samples, it gives the term at those times.
+    """
     samples, length = counts.shape[1], padded.shape[1] << halvings
     if samples != len(taper):
         raise ValueError("the frame's length is not the filter's")
@@ -191,8 +205,12 @@ def _level(counts: NDArray[Any], first: int, taper: Floats, halvings: int, padde
         for halving in range(halvings):
             _halve(rates[halving], rates[halving + 1][2 : 2 + (length >> (halving + 1))])
         trace, result = rates[halvings][2:], padded[channel]
-        for n in range(len(result)):
-            result[n] = trace[n]
+        if not len(since_pulse):
+            for n in range(len(result)):
+                result[n] = trace[n]
+        for n in range(len(since_pulse)):
+            now, then = trace[n], trace[n + 1]
+            result[n] = now + then - np.float32(2) * since_pulse[n] * (then - now)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
