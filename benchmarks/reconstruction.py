@@ -30,8 +30,9 @@ from PIL import Image, ImageDraw
 
 from benchmarks.reconstruction_peer import best_of
 from ringscan_imaging.beamform.backprojection import empty_stack, project_frame, project_stack
-from ringscan_imaging.beamform.elevation import Aperture, cone_of
+from ringscan_imaging.beamform.elevation import Aperture, Beam
 from ringscan_imaging.beamform.medium import Medium
+from ringscan_imaging.beamform.slab import SlabProjector
 from ringscan_imaging.geometry import Elements, Grid
 from ringscan_imaging.signals.filtering import Timebase, TraceFilter, pixel_cutoff_hz
 from ringscan_imaging.threads import in_threads
@@ -101,10 +102,8 @@ def with_ringscan(frames, grid):
     z_mm = np.arange(len(frames), dtype=float)
     terms = np.empty((len(frames), 512, band.timebase.samples), np.float32)
     in_threads(lambda n: np.copyto(terms[n], band.term(frames[n])), range(len(frames)))
-    aperture = Aperture(terms, z_mm, np.ones(len(frames)), band.timebase, cone_of(5, 2.25))
-    stack = empty_stack(512, band.timebase.samples, len(frames))
-    aperture.focus(z_mm, None, stack, 0)
-    return project_stack(stack, len(frames), band.timebase, ELEMENTS, WATER, grid)
+    aperture = Aperture(terms, z_mm, np.ones(len(frames)), band.timebase, Beam.of(5, 2.25, 110))
+    return next(SlabProjector([aperture], z_mm, ELEMENTS, grid).images(z_mm, WATER))
 
 
 def save_traces(frames, grid, file):

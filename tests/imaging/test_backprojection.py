@@ -10,7 +10,7 @@ from ringscan_imaging.beamform.backprojection import (
     project_stack,
     stack_of,
 )
-from ringscan_imaging.beamform.elevation import Aperture
+from ringscan_imaging.beamform.elevation import Aperture, Beam
 from ringscan_imaging.beamform.medium import Medium
 from ringscan_imaging.geometry import Elements, Ellipse, Grid, Outline
 from ringscan_imaging.signals.filtering import Timebase, TraceFilter, blank_s, moved_earlier
@@ -130,7 +130,7 @@ def test_focusing_along_z_first_equals_the_direct_sum_in_3d():
     terms = reference.term(np.array(pressures), raw.times_s).astype(np.float32)
     stack = empty_stack(32, raw.samples, 2)
     # So wide a cone weights every height alike.
-    Aperture(terms, heights_mm, np.ones(13), raw, cone=1).focus(slices_mm, None, stack, 0)
+    Aperture(terms, heights_mm, np.ones(13), raw, Beam(cone=1)).focus(slices_mm, None, stack, 0)
     images = project_stack(stack, 2, raw, elements, WATER, grid)
     for image, z in zip(images, slices_mm, strict=True):
         direct = [

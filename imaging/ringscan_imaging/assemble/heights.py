@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ringscan_imaging.beamform.elevation import DEFAULT_CONE, Aperture, cone_of
+from ringscan_imaging.beamform.elevation import Aperture, Beam
 from ringscan_imaging.geometry import Doubles, Floats
 from ringscan_imaging.signals.filtering import TraceFilter
 from ringscan_imaging.signals.source import Colour, Indices, Source, spread_out
@@ -18,9 +18,11 @@ class Heights:
 
     def __init__(self, source: Source, colour: Colour, band: TraceFilter, most: int | None) -> None:
         self._source, self._band = source, band
-        ring, self._cone = source.facts.rig.ring, DEFAULT_CONE
+        ring, self._beam = source.facts.rig.ring, Beam()
         if ring.element_height_mm and ring.centre_frequency_mhz:
-            self._cone = cone_of(ring.element_height_mm, ring.centre_frequency_mhz)
+            self._beam = Beam.of(
+                ring.element_height_mm, ring.centre_frequency_mhz, source.elements.radius_mm
+            )
         levels = np.rint(source.scan.z_mm[colour.frames] / SLICE_MM)
         groups = [colour.frames[levels == level] for level in np.unique(levels)]
         self._groups = [spread_out(frames, most or len(frames)) for frames in groups]
@@ -31,7 +33,8 @@ class Heights:
     def near(self, z_mm: Doubles, share: float) -> slice:
         """The heights within this share of the cone at the ring's centre, or else the nearest."""
         away_mm = np.abs(self._z_mm[:, None] - z_mm)
-        reach_mm = np.maximum(share * self._cone * self._source.elements.radius_mm, away_mm.min(0))
+        cone_mm = self._beam.cone * self._source.elements.radius_mm
+        reach_mm = np.maximum(share * cone_mm, away_mm.min(0))
         rows = np.flatnonzero((away_mm <= reach_mm).any(axis=1))
         return slice(rows[0], rows[-1] + 1)
 
@@ -50,7 +53,7 @@ class Heights:
         in_threads(read, unread.tolist(), lambda: progress(1 / len(unread)))
         pulses = np.array([len(frames) for frames in self._groups[rows]], float)
         return Aperture(
-            self._terms[rows], self._z_mm[rows], pulses, self._band.timebase, self._cone
+            self._terms[rows], self._z_mm[rows], pulses, self._band.timebase, self._beam
         )
 
     def read_ahead(self) -> None:

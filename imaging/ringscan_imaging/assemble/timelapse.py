@@ -94,24 +94,23 @@ class Sections:
 
     def images(
         self, frames: Indices, acoustics: Acoustics, grid: Grid, step: Step, share: float = 1
-    ) -> Iterator[tuple[int, Floats]]:
-        """Each frame's number and its image `[y, x]`."""
+    ) -> Iterator[tuple[Indices, Floats]]:
+        """Batches of frames, with images `[frame, y, x]` that the next batch's overwrite."""
         elements, medium, plain = self.elements, acoustics.medium(), self.band.plain
         setting = self.band.timebase, elements, medium, grid
         if len(frames) == 1:
-            yield int(frames[0]), project_frame(self._terms(frames)[0], *setting, plain=plain)
+            yield frames, project_frame(self._terms(frames)[0], *setting, plain=plain)[None]
             step.advance(share)
             return
         terms = stack = None
+        images = np.empty((min(BATCH, len(frames)), grid.rows, grid.columns), np.float32)
         for first in range(0, len(frames), BATCH):
             batch = frames[first : first + BATCH]
             terms = self._terms(batch, terms)
             stack = stack_of(terms, stack if len(batch) == BATCH else None)
-            images = project_stack(stack, len(batch), *setting, plain=plain)
+            project_stack(stack, len(batch), *setting, plain=plain, out=images[: len(batch)])
             step.advance(share * len(batch) / len(frames))
-            # Copies, so that the caller's last image does not keep its whole batch in memory.
-            yield from zip(batch.tolist(), map(np.copy, images), strict=True)
-            del images
+            yield batch, images[: len(batch)]
 
     def _terms(self, frames: Indices, spent: Floats | None = None) -> Floats:
         """`[frame, channel, sample]`. They overwrite `spent` ones, of at least as many frames."""

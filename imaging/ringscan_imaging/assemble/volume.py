@@ -8,9 +8,10 @@ import numpy as np
 
 from ringscan_imaging.assemble.heights import SLICE_MM, Heights
 from ringscan_imaging.assemble.sample import Sample
-from ringscan_imaging.beamform.backprojection import empty_stack, project_stack
+from ringscan_imaging.beamform.backprojection import empty_stack
 from ringscan_imaging.beamform.elevation import Aperture
 from ringscan_imaging.beamform.patch import LANE_COUNTS
+from ringscan_imaging.beamform.slab import SlabProjector
 from ringscan_imaging.errors import ImagingError
 from ringscan_imaging.focus import boundary
 from ringscan_imaging.focus.acoustics import Acoustics, choose_acoustics
@@ -84,14 +85,16 @@ class Sweep:
             for z in chosen
         ]
 
-    def slabs(self, acoustics: Acoustics, grid: Grid, step: Step) -> Iterator[tuple[slice, Floats]]:
-        """Each slab's place along z, and its images `[c, z, y, x]`."""
+    def slabs(
+        self, acoustics: Acoustics, grid: Grid, step: Step
+    ) -> Iterator[tuple[int, slice, Floats]]:
+        """A wavelength's index, a place along z, and images `[z, y, x]` that the next overwrite."""
         slabs = self.map_slabs if acoustics.has_map else self.plain_slabs
-        apertures = [heights.aperture() for heights in self.heights]
-        stack = self._stack(len(apertures) * slabs[0].stop)
+        projector = self._projector([one.aperture() for one in self.heights], slabs[0], grid)
         for slices in slabs:
             progress = partial(_advance, step, len(self.z_mm[slices]) / len(self.z_mm))
-            yield slices, self._images(slices, apertures, acoustics, grid, stack, progress)
+            for c, images in enumerate(self._images(projector, slices, acoustics, progress)):
+                yield c, slices, images
 
     def sketch(self, slices: slice, acoustics: Acoustics, grid: Grid) -> Floats:
         """The main wavelength's images `[z, y, x]`, from the heights near them alone."""
@@ -99,34 +102,28 @@ class Sweep:
         rows = self._main.near(z_mm, _SKETCH_CONE)
 
         def work() -> Floats:
-            apertures, stack = [self._main.aperture(rows)], self._stack(len(z_mm))
-            return np.asarray(self._images(slices, apertures, acoustics, grid, stack)[0])
+            projector = self._projector([self._main.aperture(rows)], slices, grid)
+            return next(self._images(projector, slices, acoustics))
 
         medium, usable = acoustics.medium(slices), self.elements.usable
         what = "sketch", self.band, z_mm, outlines, medium, usable, grid
         return self.source.remembered(what, self._main.frames(rows), work)
 
+    def _projector(self, apertures: list[Aperture], longest: slice, grid: Grid) -> SlabProjector:
+        return SlabProjector(
+            apertures, self.z_mm[longest], self.elements, grid, plain=self.band.plain
+        )
+
     def _images(
         self,
+        projector: SlabProjector,
         slices: slice,
-        apertures: list[Aperture],
         acoustics: Acoustics,
-        grid: Grid,
-        stack: Floats,
         progress: Callable[[float], None] = lambda _: None,
-    ) -> Floats:
-        z_mm, medium = self.z_mm[slices], acoustics.medium(slices)
-        outlines = acoustics.outlines[slices]
+    ) -> Iterator[Floats]:
+        medium, outlines = acoustics.medium(slices), acoustics.outlines[slices]
         lateness_s = np.array([medium.lateness_s(own, self.elements) for own in outlines])
-        for c, aperture in enumerate(apertures):
-            aperture.focus(z_mm, lateness_s, stack, c * len(z_mm))
-        setting = self.band.timebase, self.elements, medium, grid
-        lanes = len(apertures) * len(z_mm)
-        images = project_stack(stack, lanes, *setting, progress=progress, plain=self.band.plain)
-        return images.reshape(len(apertures), len(z_mm), grid.rows, grid.columns)
-
-    def _stack(self, lanes: int) -> Floats:
-        return empty_stack(len(self.elements.x_mm), self.band.timebase.samples, lanes)
+        return projector.images(self.z_mm[slices], medium, lateness_s, progress)
 
     def term_for_map(self, z: int) -> Floats:
         rows = [heights.near(self.z_mm[z : z + 1], _MAP_CONE) for heights in self.heights]
@@ -163,7 +160,7 @@ class Sweep:
         rows = self._main.near(z_mm, _AUTOFOCUS_CONE)
 
         def work() -> float | None:
-            stack = self._stack(len(chosen))
+            stack = empty_stack(len(self.elements.x_mm), timebase.samples, len(chosen))
             self._main.aperture(rows).focus(z_mm, None, stack, 0)
             return autofocus(stack, widest, timebase, self.elements, water_m_s)
 

@@ -75,13 +75,14 @@ def project_stack(
     progress: Callable[[float], None] = lambda _: None,
     fans: Fans | None = None,
     plain: bool = False,
+    out: Floats | None = None,
 ) -> Floats:
     """The images `[lane, y, x]` of a stack's first lanes. `progress` is told each share added.
 
     `fans` stand in for the medium's own, for a caller that tries them at many scales.
     """
     table, setting = _element_table(elements, elements.usable), (timebase, medium, grid, threads)
-    return _sum(stack, lanes, table, *setting, plain, progress, fans)[0]
+    return _sum(stack, lanes, table, *setting, plain, progress, fans, out=out)[0]
 
 
 def project_frame(
@@ -166,6 +167,7 @@ def _sum(
     progress: Callable[[float], None] = lambda _: None,
     fans: Fans | None = None,
     averaged: bool = True,
+    out: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     # The kernel checks no bounds.
     if stack.shape[2] not in LANE_COUNTS or lanes > stack.shape[2] or stack.shape[1] < 2:
@@ -183,7 +185,9 @@ def _sum(
         raise ValueError("a position, a speed or a time is NaN, or far out of range")
     side_mm = _TILE_RADII * np.hypot(table[:, 0], table[:, 1]).max()
     tiles = tiles_of(grid, per_mm, int(np.clip(side_mm / (PATCH * grid.pixel_mm), *_TILE_PATCHES)))
-    images = np.empty((lanes, grid.rows, grid.columns), np.float32)
+    images = np.empty((lanes, grid.rows, grid.columns), np.float32) if out is None else out
+    if images.shape != (lanes, grid.rows, grid.columns):
+        raise ValueError(f"images of shape {images.shape} do not fit the lanes and the grid")
     coverage, own = np.empty((grid.rows, grid.columns), np.float32), threading.local()
 
     def project(tile: Tile) -> None:

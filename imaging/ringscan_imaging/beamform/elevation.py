@@ -7,6 +7,7 @@ cost of a 2D one.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numba import njit
@@ -24,14 +25,26 @@ _BLOCK = 64
 _SILENCE = _BLOCK + 1
 _sum_blocks = block_sum(_BLOCK)
 _CHANNELS_AT_ONCE = 32
-DEFAULT_CONE = 0.175
-"""The tangent of the half-angle that is summed, for elements of unknown height."""
+_NO_SHAPES: Floats = np.empty((0, 2, 0), np.float32)
 
 
-def cone_of(element_height_mm: float, centre_frequency_mhz: float) -> float:
-    """A little past the first null at the centre frequency, since vessels ring below it."""
-    wavelength_mm = 1e-3 * NOMINAL_SPEED_M_S / centre_frequency_mhz
-    return min(1.3 * wavelength_mm / element_height_mm, 1.0)
+@dataclass(frozen=True)
+class Beam:
+    """What an element hears along z. The defaults are for one of unknown height."""
+
+    cone: float = 0.175
+    """The tangent of the half-angle that is summed."""
+    detail_mm: float = 0
+    """The shortest period that it passes, or 0 if that is not known."""
+
+    @classmethod
+    def of(cls, element_height_mm: float, centre_frequency_mhz: float, ring_mm: float) -> Self:
+        wavelength_mm = 1e-3 * NOMINAL_SPEED_M_S / centre_frequency_mhz
+        # A little past the first null at the centre frequency, since vessels ring below it.
+        cone = min(1.3 * wavelength_mm / element_height_mm, 1.0)
+        # One whose near field reaches the ring's centre may be focused, and then sees finer detail.
+        diverges = element_height_mm**2 / wavelength_mm < ring_mm
+        return cls(cone, element_height_mm if diverges else 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +56,20 @@ class Aperture:
     z_mm: Doubles
     pulses: Doubles
     timebase: Timebase
-    cone: float
+    beam: Beam
 
-    def focus(self, z_mm: Doubles, lateness_s: Doubles | None, stack: Floats, lane: int) -> None:
-        """Fill a lane for each of `z_mm`, from `lane` on, earlier by `lateness_s[z, channel]`."""
+    def focus(
+        self,
+        z_mm: Doubles,
+        lateness_s: Doubles | None,
+        stack: Floats,
+        lane: int,
+        shapes: Floats | None = None,
+    ) -> None:
+        """Fill a lane for each of `z_mm`, from `lane` on, earlier by `lateness_s[z, channel]`.
+
+        With `shapes[lane, z]`, each lane gets that weighted sum of the slices.
+        """
         channels, rate_hz = self.terms.shape[1], self.timebase.rate_hz
         mm_per_sample = 1e3 * NOMINAL_SPEED_M_S / rate_hz
         middles = np.arange(0, self.timebase.samples, _BLOCK) + _BLOCK / 2
@@ -54,7 +77,7 @@ class Aperture:
         range_mm = range_mm[:, None, None]
         dz_mm = np.abs(z_mm[:, None] - self.z_mm)
         # Close to an element the cone is thinner than a slice, and the nearest height stands in.
-        reach_mm = np.maximum(self.cone * range_mm, dz_mm.min(axis=1, keepdims=True) + 0.5)
+        reach_mm = np.maximum(self.beam.cone * range_mm, dz_mm.min(axis=1, keepdims=True) + 0.5)
         edge = np.clip(2 * dz_mm / reach_mm - 1, 0, 1)
         weights = self.pulses * (1 + np.cos(np.pi * edge))
         weights /= weights.sum(axis=2, keepdims=True)
@@ -66,10 +89,16 @@ class Aperture:
         counted = weights > 0
         ends = len(self.z_mm) - counted[..., ::-1].argmax(axis=2)
         spans = np.stack([counted.argmax(axis=2), ends], axis=2)
+        pairs = _NO_SHAPES
+        if shapes is not None:
+            pairs = np.pad(shapes, [(0, 0), (0, len(z_mm) % 2)]).reshape(len(shapes), -1, 2)
+            pairs = pairs.swapaxes(1, 2).copy()
 
         def focus_from(first: int) -> None:
             end = min(first + _CHANNELS_AT_ONCE, channels)
-            _focus(self.terms, tables[0], tables[1], tables[2], spans, first, end, stack, lane)
+            _focus(
+                self.terms, tables[0], tables[1], tables[2], spans, pairs, first, end, stack, lane
+            )
 
         in_threads(focus_from, range(0, channels, _CHANNELS_AT_ONCE))
 
@@ -81,18 +110,26 @@ def _focus(
     delays: Floats,
     lateness: Floats,
     spans: NDArray[np.intp],
+    pairs: Floats,
     first_channel: int,
     end_channel: int,
     stack: Floats,
     first_lane: int,
 ) -> None:
-    """`spans[block, slice]` is the first height with a weight, and the one after the last."""
+    """`spans[block, slice]` is the first height with a weight, and the one after the last.
+
+    `pairs[lane, 0]` are the shares of the even slices, and `pairs[lane, 1]` of the odd ones.
+    """
     blocks, slices, heights = weights.shape
     samples, zero = terms.shape[2], np.float32(0)
     # Silence at both ends, in which a block that is delayed out of its trace comes to rest.
     padded = np.zeros((heights, samples + 2 * _SILENCE), np.float32)
     length, last = np.uint32(padded.shape[1]), np.float32(samples + _SILENCE)
-    total, at = np.empty(_BLOCK, np.float32), np.empty(heights, np.uint32)
+    totals, at = np.zeros((slices + 1, _BLOCK), np.float32), np.empty(heights, np.uint32)
+    mixed, evens = (
+        np.empty(_BLOCK, np.float32),
+        np.arange(0, slices * _BLOCK, 2 * _BLOCK, np.uint32),
+    )
     early, late = np.empty(heights, np.float32), np.empty(heights, np.float32)
     for channel in range(first_channel, end_channel):
         for height in range(spans.min(), spans.max()):
@@ -113,18 +150,12 @@ def _focus(
                         weight * (delay - whole),
                     )
                     early[height], late[height] = weight - share, share
-                _sum_blocks(
-                    total,
-                    padded,
-                    at,
-                    early,
-                    late,
-                    spans[block, z, 0],
-                    spans[block, z, 1],
-                    1,
-                    1,
-                    _BLOCK,
-                )
-                lane = np.uint64(first_lane + z)
+                low, high = spans[block, z, 0], spans[block, z, 1]
+                _sum_blocks(totals[z], padded, at, early, late, low, high, 1, 1, _BLOCK)
+            for lane in range(len(pairs) or slices):
+                total = mixed if len(pairs) else totals[lane]
+                if len(pairs):
+                    even, odd = pairs[lane, 0], pairs[lane, 1]
+                    _sum_blocks(total, totals, evens, even, odd, 0, len(evens), 1, _BLOCK, _BLOCK)
                 for n in range(min(_BLOCK, samples - start)):
-                    stack[channel, np.uint64(start + n), lane] = total[n]
+                    stack[channel, np.uint64(start + n), np.uint64(first_lane + lane)] = total[n]

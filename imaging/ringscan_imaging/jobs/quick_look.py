@@ -77,7 +77,7 @@ def look_at(source: Source, progress: Progress) -> tuple[ScanChecks, Draw | None
         sections = Sections(source, elements, source.filter_for(grid.pixel_mm))
         middle = spread_out(source.main_colour.frames, 1)
         acoustics, z_mm = sections.acoustics(QUICKLY), source.scan.z_mm[middle]
-        frame, image = next(sections.images(middle, acoustics, grid, projecting))
+        (frame,), (image,) = next(sections.images(middle, acoustics, grid, projecting))
         note = f"z = {z_mm[0]:.1f} mm, {source.scan.time_s[frame]:.2f} s"
         draw = partial(amplitude_picture, image, grid, title=title, note=note)
     else:

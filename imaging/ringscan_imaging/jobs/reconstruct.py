@@ -36,6 +36,7 @@ from ringscan_imaging.threads import in_turn
 from ringscan_storage.provenance import note_result
 
 AnyPath = str | os.PathLike[str]
+_Batch = list[tuple[Place, Floats]]
 _DEFAULTS = Settings()
 _FOCUSING = "Finding the outline and the speeds of sound"
 
@@ -45,7 +46,8 @@ class _Job:
     axes: Axes
     acoustics: Acoustics
     samples: list[Sample]
-    slices: Iterator[tuple[Place, Floats]]
+    batches: Iterator[_Batch]
+    """Each must be stored before the next is asked for, which takes over its memory."""
     frames_shown: list[list[int | None]] | None = None
 
 
@@ -120,8 +122,9 @@ def _make(
         return place[1], values
 
     brightest = np.zeros((len(source.colours), grid.rows, grid.columns), np.float32)
-    for c, values in in_turn(store, job.slices):
-        np.fmax(brightest[c], values, out=brightest[c])
+    for batch in job.batches:
+        for c, values in in_turn(store, batch):
+            np.fmax(brightest[c], values, out=brightest[c])
     record = Record(
         settings=settings,
         source=origin,
@@ -189,15 +192,14 @@ def _volume(
         sweep = Sweep(source, source.colours, elements, band)
         sweep.read(Step(progress, "Reading frames", 0.4, 0.4))
 
-    def slices() -> Iterator[tuple[Place, Floats]]:
-        for place, slab in sweep.slabs(
+    batches = (
+        [((0, c, z), image) for z, image in enumerate(images, place.start)]
+        for c, place, images in sweep.slabs(
             acoustics, grid, Step(progress, "Back-projecting", 0.4, 0.75)
-        ):
-            for c, n in np.ndindex(slab.shape[:2]):
-                yield (0, c, place.start + n), slab[c, n]
-
+        )
+    )
     along_z = (len(sweep.z_mm), float(sweep.z_mm[0]), SLICE_MM)
-    return _Job(_axes(source, grid, (1, 0, 1), along_z), acoustics, samples, slices())
+    return _Job(_axes(source, grid, (1, 0, 1), along_z), acoustics, samples, batches)
 
 
 def _timelapse(
@@ -215,19 +217,22 @@ def _timelapse(
     sections, samples = Sections(source, elements, band), focusing.samples(acoustics)
     step = Step(progress, "Back-projecting", 0.1, 0.75)
 
-    def slices() -> Iterator[tuple[Place, Floats]]:
+    def batches() -> Iterator[_Batch]:
         for c, frames in enumerate(shown):
             at = np.array([-1 if frame is None else frame for frame in frames])
-            for t in np.flatnonzero(at < 0).tolist():
-                yield (t, c, 0), np.full((grid.rows, grid.columns), np.nan, np.float32)
+            missing = np.full((grid.rows, grid.columns), np.nan, np.float32)
+            yield [((t, c, 0), missing) for t in np.flatnonzero(at < 0).tolist()]
             wanted = np.unique(at[at >= 0])
-            for frame, image in sections.images(wanted, acoustics, grid, step, 1 / len(shown)):
-                for t in np.flatnonzero(at == frame).tolist():
-                    yield (t, c, 0), image
+            for batch, images in sections.images(wanted, acoustics, grid, step, 1 / len(shown)):
+                yield [
+                    ((t, c, 0), image)
+                    for frame, image in zip(batch, images, strict=True)
+                    for t in np.flatnonzero(at == frame).tolist()
+                ]
 
     z_mm = float(np.median(source.scan.z_mm[source.main_colour.frames]))
     axes = _axes(source, grid, (len(shown[0]), first_s, step_s), (1, z_mm, SLICE_MM))
-    return _Job(axes, acoustics, samples, slices(), shown)
+    return _Job(axes, acoustics, samples, batches(), shown)
 
 
 def _focusing(source: Source, band: TraceFilter, settings: Settings) -> TraceFilter:

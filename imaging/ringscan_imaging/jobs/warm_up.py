@@ -3,7 +3,7 @@
 import numpy as np
 
 from ringscan_imaging.beamform.backprojection import empty_stack, project_stack
-from ringscan_imaging.beamform.elevation import DEFAULT_CONE, Aperture
+from ringscan_imaging.beamform.elevation import Aperture, Beam
 from ringscan_imaging.beamform.medium import Medium, Slowness
 from ringscan_imaging.checks.motion import shift_between
 from ringscan_imaging.focus.chords import Band, Chords
@@ -30,7 +30,7 @@ def warm_up() -> None:
     warm_up_preview()
     terms, stack = np.zeros((1, 1, _TIMEBASE.samples), np.float32), empty_stack(1, 8, 1)
     TraceFilter(_TIMEBASE, 1e5).term(terms[0])
-    Aperture(terms, _ONE, _ONE, _TIMEBASE, DEFAULT_CONE).focus(_ONE, None, stack, 0)
+    Aperture(terms, _ONE, _ONE, _TIMEBASE, Beam()).focus(_ONE, None, stack, 0)
     add_scaled(terms[0], terms[0].astype(np.int16), np.float32(1))
     image, body = np.ones((8, 8), np.float32), Slowness.of_body(_BODY, 0.01)
     shift_between(image, image, np.ones((8, 2)), 1)

@@ -1,0 +1,85 @@
+"""A run of slices that share a medium, focused along z and back-projected together.
+
+A flat element averages the sound over its height, so slices that lie closer than that differ only
+smoothly. A few smooth shapes along z then hold them all. Back-projection is linear, so where that
+saves lanes it is done on the shapes, and the slices are put together from their images.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from ringscan_imaging.beamform.backprojection import empty_stack, project_stack
+from ringscan_imaging.beamform.elevation import Aperture
+from ringscan_imaging.beamform.medium import Medium
+from ringscan_imaging.geometry import Doubles, Elements, Floats, Grid
+from ringscan_imaging.threads import THREADS, in_threads
+
+_SPARE_SHAPES = 2
+"""Beyond two for each period of the finest detail. A slab's ends need them."""
+
+
+class SlabProjector:
+    """Each slab is made in the memory of the one before, which is quicker than fresh memory."""
+
+    def __init__(
+        self,
+        apertures: Sequence[Aperture],
+        longest_mm: Doubles,
+        elements: Elements,
+        grid: Grid,
+        *,
+        plain: bool = False,
+    ) -> None:
+        """`longest_mm` are the heights of the slices in the slab that has the most."""
+        self._apertures, self._elements, self._grid, self._plain = apertures, elements, grid, plain
+        self._timebase = apertures[0].timebase
+        lanes = len(apertures) * _shapes_needed(longest_mm, apertures[0].beam.detail_mm)
+        self._stack = empty_stack(len(elements.x_mm), self._timebase.samples, lanes)
+        self._projected, self._slices = (
+            np.empty((count, grid.rows, grid.columns), np.float32)
+            for count in (self._stack.shape[2], len(longest_mm))
+        )
+
+    def images(
+        self,
+        z_mm: Doubles,
+        medium: Medium,
+        lateness_s: Doubles | None = None,
+        progress: Callable[[float], None] = lambda _: None,
+    ) -> Iterator[Floats]:
+        """Each aperture's `[z, y, x]`, which holds only until the next is asked for."""
+        each = min(len(z_mm), self._stack.shape[2] // len(self._apertures))
+        shapes = _smoothest(len(z_mm), each) if each < len(z_mm) else None
+        for n, aperture in enumerate(self._apertures):
+            aperture.focus(z_mm, lateness_s, self._stack, n * each, shapes)
+        projected = self._projected[: each * len(self._apertures)]
+        setting = len(projected), self._timebase, self._elements, medium, self._grid
+        project_stack(self._stack, *setting, progress=progress, plain=self._plain, out=projected)
+        for own in np.split(projected, len(self._apertures)):
+            yield own if shapes is None else _put_together(own, shapes, self._slices[: len(z_mm)])
+
+
+def _shapes_needed(z_mm: Doubles, detail_mm: float) -> int:
+    if len(z_mm) < 2 or not detail_mm:
+        return len(z_mm)
+    periods = len(z_mm) * (z_mm[1] - z_mm[0]) / detail_mm
+    return min(math.ceil(2 * periods) + _SPARE_SHAPES, len(z_mm))
+
+
+def _smoothest(slices: int, count: int) -> Floats:
+    """Slepian's sequences `[shape, z]`, for the widest band that so many can hold."""
+    apart = np.subtract.outer(range(slices), range(slices))
+    vectors = np.linalg.eigh(np.sinc(apart * (count - _SPARE_SHAPES) / slices))[1]
+    return np.ascontiguousarray(vectors.T[-count:], np.float32)
+
+
+def _put_together(images: Floats, shapes: Floats, slices: Floats) -> Floats:
+    # Row by row, which stays in the cache and is too little for BLAS to start threads of its own.
+    def rows(first: int) -> None:
+        own, out = (one[:, first::THREADS].swapaxes(0, 1) for one in (images, slices))
+        np.matmul(shapes.T, own, out=out)
+
+    in_threads(rows, range(THREADS))
+    return slices
