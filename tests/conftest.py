@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from ringscan_storage import files
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 # By default, looking for garbage among the libraries' millions of objects takes a tenth of the run.
@@ -30,6 +32,7 @@ def _no_waiting_for_the_drive(request, monkeypatch):
     for_real = request.path.parent.name == "storage" or request.node.get_closest_marker("realtime")
     if not for_real and os.name != "nt":
         monkeypatch.setattr(os, "fsync", os.fstat)
+        monkeypatch.setattr(files, "_SYNCS_AT_ONCE", 1)  # With no waits, threads share nothing.
 
 
 @pytest.fixture(scope="session")

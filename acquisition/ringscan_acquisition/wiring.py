@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from ringscan_acquisition.rig import Rig
@@ -37,7 +38,7 @@ class Drivers:
             *self.digitisers,
         ]
 
-    @property
+    @cached_property
     def recorders(self) -> list[roles.RecordingDigitiser]:
         """The digitisers, if they record on board. Otherwise none."""
         return [unit for unit in self.digitisers if isinstance(unit, roles.RecordingDigitiser)]

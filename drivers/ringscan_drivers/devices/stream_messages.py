@@ -18,6 +18,9 @@ class Kind(IntEnum):
     OVERFLOW = 4
 
 
+_KINDS = {kind.value: kind for kind in Kind}
+
+
 class Message(NamedTuple):
     kind: Kind
     trigger_count: int
@@ -34,7 +37,7 @@ def take_message(buffer: bytearray, block_bytes: int) -> Message | None:
     if len(buffer) < _HEADER.size:
         return None
     magic, kind, trigger_count, size, clock_ns = _HEADER.unpack_from(buffer)
-    if magic != b"RSDQ" or kind not in tuple(Kind):
+    if magic != b"RSDQ" or kind not in _KINDS:
         raise LinkError(f"sent a damaged message (it starts {bytes(buffer[:8]).hex(' ')})")
     if kind == Kind.BLOCK and not 0 < size == block_bytes:
         raise LinkError(f"sent a damaged message (a block of {size} bytes, not {block_bytes})")
@@ -45,4 +48,4 @@ def take_message(buffer: bytearray, block_bytes: int) -> Message | None:
         return None
     payload = buffer[_HEADER.size : end]
     del buffer[:end]
-    return Message(Kind(kind), trigger_count, clock_ns / 1e9, payload)
+    return Message(_KINDS[kind], trigger_count, clock_ns / 1e9, payload)

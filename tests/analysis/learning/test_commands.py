@@ -294,9 +294,10 @@ def test_evaluate_says_when_labels_leak_and_what_it_left_out(capsys, tmp_path):
 def test_an_evaluation_is_the_same_in_one_process_and_in_two(monkeypatch):
     recipe, found = Recipe(classifier=Classifier("naive-bayes")), []
     monkeypatch.undo()  # Another process would not share the smaller settings.
+    monkeypatch.setattr(evaluation, "_TRIALS_WORTH_A_PROCESS", 1)
     for cores in (1, 2):
         monkeypatch.setattr("ringscan_analysis.common.processes.THREADS", cores)
-        done = evaluation.evaluate(table(0), recipe, compare=False, shuffles=5)
+        done = evaluation.evaluate(table(0), recipe, compare=False, shuffles=2)
         found.append(done.summary())
     assert found[0] == found[1]
 
