@@ -13,7 +13,7 @@ from ringscan import Client
 from ringscan.testing import Bench
 from ringscan_simulators.process import run_bench
 from ringscan_simulators.settings import BenchSettings
-from tests.api.processes import command, kill_all, lives, until
+from tests.api.processes import command, free_port, kill_all, lives, until
 from tests.api.support import pulses
 from tests.console.support import (
     assert_accessible,
@@ -50,7 +50,7 @@ class Doomed:
 
     def __init__(self, folder):
         self.folder, self.held = folder, ExitStack()
-        self.url, self.token, self.bench = "http://127.0.0.1:0", TOKEN, None
+        self.url, self.token, self.bench = f"http://127.0.0.1:{free_port()}", TOKEN, None
 
     def start(self, *rig):
         options = ["--port", urlsplit(self.url).port, "--data", self.folder / "data"]
