@@ -43,6 +43,8 @@ ScanRef = Scan | str
 """A scan, or its id."""
 
 _POLL_S = 0.05
+_FAR_FROM_DONE_S, _RESPITE_S = 0.4, 0.15
+"""Amid a phase of known length, `wait` asks less often, and leaves the processor to the scan."""
 _PREVIEW_LABELS = ("time-s", "z-mm", "wavelength-nm")
 
 
@@ -138,6 +140,8 @@ class Client:
                 break
             if timeout_s is not None and time.monotonic() - began_s > timeout_s:
                 raise TimeoutError(f"Scan {latest.id} is {latest.phase} after {timeout_s:g} s.")
+            if (latest.countdown_left_s or latest.acquiring_left_s or 0) > _FAR_FROM_DONE_S:
+                time.sleep(_RESPITE_S)
         return latest
 
     def run(self, plan: PlanLike) -> Scan:
