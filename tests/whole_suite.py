@@ -18,7 +18,7 @@ VIRTUAL = ["-m", "not realtime", "-n", "2", "--timeout", "1200"]
 """The timeout is on the wall clock, and these get only what is left of the processor."""
 WARM_UP = "from ringscan_imaging.jobs.warm_up import warm_up; warm_up()"
 KEEP_MEMORY = (
-    "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456:"
+    "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4294967296:"
     "glibc.malloc.top_pad=16777216:glibc.malloc.hugetlb=1"
 )
 """Or glibc returns each large array's pages to the kernel, which must clear them for the next.

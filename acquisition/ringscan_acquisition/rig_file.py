@@ -16,8 +16,7 @@ from ringscan_acquisition.protocols import Protocol, built_in_protocols
 from ringscan_acquisition.refusal import Refused
 from ringscan_acquisition.rig import Rig
 from ringscan_acquisition.sweep import plan_sweep
-from ringscan_acquisition.wiring import make_drivers
-from ringscan_drivers.runtime import RealRuntime
+from ringscan_acquisition.wiring import unplugged_drivers
 
 MAX_BYTES = 256 * 1024
 _PROBLEMS_SHOWN = 20
@@ -64,9 +63,7 @@ def parse_rig(document: object) -> Rig:
         if error.error_count() > _PROBLEMS_SHOWN:
             problems.append(f"and {error.error_count() - _PROBLEMS_SHOWN} more")
         raise ValueError("".join(f"\n  {problem}" for problem in problems)) from error
-    from ringscan_drivers.ports import open_link  # It loads pyvisa, which is slow.
-
-    make_drivers(rig, open_link, RealRuntime())
+    unplugged_drivers(rig)  # Each checks its own settings.
     for n, protocol in enumerate(rig.protocols):
         if obstacle := _obstacle(rig, protocol):
             raise ValueError(f"\n  protocols[{n}]: {obstacle}")

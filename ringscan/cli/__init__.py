@@ -37,18 +37,20 @@ def main(arguments: list[str] | None = None) -> None:
         _hasten_imports(only_records=bool(arguments) and arguments[0] in study.COMMANDS)
         _write_utf_8()
     try:
-        app = build_app(loading=arguments[:2])
+        app = build_app(loading=arguments[:2], running=next(iter(arguments), None))
     except KeyboardInterrupt:
         sys.exit("Interrupted before the command began.")
     app(arguments, prog_name="ringscan")
 
 
-def build_app(loading: Container[str]) -> typer.Typer:
-    """Only the commands named in `loading` are imported. The help lists the others."""
+def build_app(loading: Container[str], running: str | None = None) -> typer.Typer:
+    """Only the commands named in `loading` are imported. The help lists the others, unless one
+    of them is `running`."""
     # Tracebacks must not show locals: one of them may be a token.
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for name, (module, summary, job) in COMMANDS.items():
+    for name in [running] if running in COMMANDS else COMMANDS:
+        module, summary, job = COMMANDS[name]
         command = importlib.import_module(module).command if name in loading else _listed_only
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, short_help=summary, rich_help_panel=job)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
+from sklearn import config_context
 from sklearn.linear_model import lasso_path
 
 from ringscan_analysis.common.validation import grouped_folds, leave_one_out
@@ -80,16 +81,17 @@ class Lasso:
             weighted = np.column_stack([features, target]) * root
             explained = np.linalg.pinv(free * root) @ weighted
             rest = np.asfortranarray(weighted - (free * root) @ explained)
-            self.weights = lasso_path(
-                rest[:, :-1],
-                rest[:, -1],
-                alphas=[penalty],
-                coef_init=self.weights,
-                precompute=False,
-                check_input=False,
-                tol=1e-6,
-                max_iter=100_000,
-            )[1][:, 0]
+            with config_context(skip_parameter_validation=True):  # It takes longer than the step.
+                self.weights = lasso_path(
+                    rest[:, :-1],
+                    rest[:, -1],
+                    alphas=[penalty],
+                    coef_init=self.weights,
+                    precompute=False,
+                    check_input=False,
+                    tol=1e-6,
+                    max_iter=100_000,
+                )[1][:, 0]
             self._free_weights = explained[:, -1] - explained[:, :-1] @ self.weights
             logits = features @ self.weights + free @ self._free_weights
             if abs(expit(logits) - chances).max() < 1e-3:

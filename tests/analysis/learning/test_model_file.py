@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 import sklearn.base
 from sklearn.tree import DecisionTreeClassifier
-from skops import io
 
-from ringscan_analysis.common.model_file import Model, load_model, save_model
+from ringscan_analysis.common.model_file import Model, _skops, load_model, save_model
 from ringscan_analysis.errors import AnalysisError
 
 
@@ -43,7 +42,8 @@ def test_a_model_comes_back_and_takes_its_features_by_name(model, path):
 
 
 @pytest.mark.parametrize(
-    ("dumps", "cause"), [(pickle.dumps, "not a ringscan model"), (io.dumps, "LeavesAMark")]
+    ("dumps", "cause"),
+    [(pickle.dumps, "not a ringscan model"), (lambda it: _skops().dumps(it), "LeavesAMark")],
 )
 def test_loading_runs_no_code_from_the_file(path, tmp_path, dumps, cause):
     path.write_bytes(dumps({"ringscan": "{}", "estimator": LeavesAMark(tmp_path / "mark")}))
