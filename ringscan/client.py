@@ -43,7 +43,7 @@ ScanRef = Scan | str
 """A scan, or its id."""
 
 _POLL_S = 0.05
-_FAR_FROM_DONE_S, _RESPITE_S = 0.4, 0.15
+_FAR_FROM_DONE_S, _RESPITE_S = 0.7, 0.15
 """Amid a phase of known length, `wait` asks less often, and leaves the processor to the scan."""
 _PREVIEW_LABELS = ("time-s", "z-mm", "wavelength-nm")
 
