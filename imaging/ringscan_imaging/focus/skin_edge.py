@@ -92,7 +92,8 @@ def _best_path(gain: Floats, order: Places, steps: Places) -> Places:
             cost = np.float32(_COST_OF_SLOPE * (step / most) ** 2)
             left, right = above[margin - step :], above[margin + step :]
             for place in range(places):
-                best[place] = max(best[place], max(left[place], right[place]) - cost)
+                gained = max(left[place], right[place]) - cost - best[place]
+                best[place] += max(gained, np.float32(0))  # A plain max makes a slow, masked store.
         for place in range(places):
             best[place] += own[place]
             above[np.uint64(margin + place)] = best[place]

@@ -41,17 +41,21 @@ def _decay(exponent: np.float32) -> np.float32:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _keep_best(smooth: Floats, scale: np.float32, best: Floats) -> None:
-    half, two = np.float32(0.5), np.float32(2)
+    half, two, columns = np.float32(0.5), np.float32(2), best.shape[1]
+    blobness, strength = np.empty(columns, np.float32), np.empty(columns, np.float32)
     for row in range(best.shape[0]):
-        above, here, below = smooth[row], smooth[row + 1], smooth[row + 2]
-        for n in range(best.shape[1]):
+        above, here, below, kept = smooth[row], smooth[row + 1], smooth[row + 2], best[row]
+        # Two short loops, since the processor cannot overlap the turns of one long one.
+        for n in range(columns):
             xx = scale * (here[n] + here[n + 2] - two * here[n + 1])
             yy = scale * (above[n + 1] + below[n + 1] - two * here[n + 1])
             xy = scale * half * half * (above[n] + below[n + 2] - above[n + 2] - below[n])
             mean = half * (xx + yy)
             gap = np.sqrt(half * half * (xx - yy) * (xx - yy) + xy * xy)
             along, across = (mean + gap) * (mean + gap), (mean - gap) * (mean - gap)
-            blobness = along / (across + np.float32(1e-12))
-            value = _decay(blobness * np.float32(0.5 / _BLOB_TOLERANCE**2))
-            value *= np.float32(1) - _decay(half * (along + across))
-            best[row, n] = max(best[row, n], value if mean < 0 else np.float32(0))
+            blobness[n] = along / (across + np.float32(1e-12))
+            strength[n] = half * (along + across) if mean < 0 else np.float32(0)
+        for n in range(columns):
+            value = _decay(blobness[n] * np.float32(0.5 / _BLOB_TOLERANCE**2))
+            value *= np.float32(1) - _decay(strength[n])
+            kept[n] += max(value - kept[n], np.float32(0))  # A plain max makes a slow, masked store.
