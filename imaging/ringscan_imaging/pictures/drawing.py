@@ -1,17 +1,15 @@
 """The frame around every picture: title, marks, orientation, scale bar and colour bar."""
 
 import io
-import struct
 import textwrap
-import zlib
 from dataclasses import dataclass
 from functools import cache
-from typing import IO, Literal
+from typing import Literal
 
 import numpy as np
+import png  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
-from PIL.PngImagePlugin import putchunk
 
 from ringscan_imaging.verdict import ScanChecks
 
@@ -23,7 +21,6 @@ _DESIGN_SIDE = 1024
 """The lengths in this module are for a picture this wide, and scale with it."""
 _LEFT, _TOP, _RIGHT, _BOTTOM = 28, 108, 132, 52
 _LETTER_WIDTH = 10
-_PNG_RGB = 2
 
 
 def _colour_map(*stops: tuple[int, int, int]) -> Pixels:
@@ -221,22 +218,13 @@ def levels_of(shares: NDArray[np.floating]) -> Pixels:
 
 def encoded(image: Image.Image, kind: Literal["png", "jpeg"] = "png") -> bytes:
     buffer = io.BytesIO()
-    if kind == "png":
-        _write_png(image.convert("RGB"), buffer)
-    else:
+    if kind == "jpeg":
         image.save(buffer, kind, quality=88)
+    else:  # Pillow tries filters on every row, which doubles the time and enlarges noisy pictures.
+        rows = np.asarray(image.convert("RGB")).reshape(image.height, -1)
+        writer = png.Writer(*image.size, greyscale=False, compression=2)
+        writer.write_packed(buffer, map(memoryview, rows))
     return buffer.getvalue()
-
-
-def _write_png(image: Image.Image, file: IO[bytes]) -> None:
-    """Pillow tries four filters on every row, which doubles the time, and a colour-mapped picture
-    is about as small with none."""
-    rows = np.asarray(image).reshape(image.height, -1)
-    unfiltered = np.insert(rows, 0, 0, axis=1)
-    file.write(b"\x89PNG\r\n\x1a\n")
-    putchunk(file, b"IHDR", struct.pack(">IIBB3x", *image.size, 8, _PNG_RGB))
-    putchunk(file, b"IDAT", zlib.compress(unfiltered.data, 1))
-    putchunk(file, b"IEND")
 
 
 @cache

@@ -106,7 +106,7 @@ def project_vessels(
         wavelength_mm=max(1e-3 * NOMINAL_SPEED_M_S / cutoff_mhz, 2 * grid.pixel_mm),
     )
 
-    def enhanced(n: int) -> tuple[Floats, Box, Floats, Places, Floats]:
+    def enhanced(n: int) -> tuple[Floats, Box, Floats, NDArray[np.intp], Floats]:
         """The slice, the box around its body, its compensated image, and its vessels' pixels."""
         whole, outline = read(n), outlines[n]
         box, depth_mm = depth_around(
@@ -120,15 +120,17 @@ def project_vessels(
         clutter = _clutter(image, depth_mm, within, scale)
         (rows, columns), ridges = segment(compensated, white, scale, image, clutter, within)
         found = compensated[rows, columns] * ridges
-        return whole, box, compensated, (rows + box[0].start, columns + box[1].start), found
+        pixels = (rows + box[0].start) * grid.columns + columns + box[1].start
+        return whole, box, compensated, pixels, found
 
     amplitude, vessels = np.zeros((2, grid.rows, grid.columns), np.float32)
     brightest = np.zeros(vessels.shape, np.intp)
     for n, (whole, box, image, pixels, found) in enumerate(in_turn(enhanced, range(len(z_mm)))):
         np.maximum(amplitude, whole, out=amplitude)
         np.maximum(amplitude[box], image, out=amplitude[box])
-        brightest[pixels] = np.where(found > vessels[pixels], n, brightest[pixels])
-        vessels[pixels] = np.maximum(vessels[pixels], found)
+        brighter = found > vessels.take(pixels)
+        vessels.put(pixels[brighter], found[brighter])
+        brightest.put(pixels[brighter], n)
         done()
     depth_mm = _median_within(np.where(vessels > 0, z_mm[brightest], np.nan).astype(np.float32))
     return Projection(amplitude, vessels, brightest, depth_mm)

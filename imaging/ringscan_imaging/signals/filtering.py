@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from ringscan_imaging.geometry import Floats
+from ringscan_imaging.threads import in_threads
 
 LOW_CUT_HZ = 0.1e6
 NOMINAL_SPEED_M_S = 1500
@@ -164,7 +165,15 @@ def low_passed(traces: Floats, timebase: Timebase, fall_hz: float) -> tuple[Floa
     samples = fft.next_fast_len(max(math.ceil(wanted), 2), real=True)
     hz = fft.rfftfreq(length, 1 / timebase.rate_hz)[: samples // 2 + 1]
     gain = np.exp(-((hz / fall_hz) ** 2)).astype(np.float32).reshape(-1, *[1] * (traces.ndim - 2))
-    low = fft.irfft(fft.rfft(traces, length, axis=1)[:, : len(hz)] * gain, samples, axis=1)
+    low = np.empty((len(traces), samples, *traces.shape[2:]), np.float32)
+    channels = max(_SAMPLES_AT_ONCE // traces[0].size, 1)
+
+    def resample(first: int) -> None:
+        some = slice(first, first + channels)
+        spectrum = fft.rfft(traces[some], length, axis=1)[:, : len(hz)]
+        low[some] = fft.irfft(spectrum * gain, samples, axis=1)
+
+    in_threads(resample, range(0, len(traces), channels))
     return low, replace(timebase, rate_hz=timebase.rate_hz * samples / length, samples=samples)
 
 
