@@ -128,7 +128,7 @@ def _focus(
     totals, at = np.zeros((slices + 1, _BLOCK), np.float32), np.empty(heights, np.uint32)
     mixed, evens = (
         np.empty(_BLOCK, np.float32),
-        np.arange(0, slices * _BLOCK, 2 * _BLOCK, np.uint32),
+        np.arange(0, slices * _BLOCK, 2 * _BLOCK).astype(np.uint32),
     )
     early, late = np.empty(heights, np.float32), np.empty(heights, np.float32)
     for channel in range(first_channel, end_channel):
