@@ -1,5 +1,6 @@
 """Transfers to DCMTK's storescp, on loopback."""
 
+import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -22,9 +23,9 @@ from tests.formats.dicom_peers import dciodvfy, storescp
 
 
 @pytest.fixture
-def data(scan):
+def data(scan, image):
     Register(scan.parent).create()
-    reconstruct(scan, scan.parent / "reconstructions", Settings(pixel_mm=4, speed_m_s=1500))
+    shutil.copytree(image, scan.parent / "reconstructions" / "scan")
     return scan.parent
 
 
