@@ -90,6 +90,30 @@ def median_outline(outlines: list[Outline | None]) -> Outline | None:
 
 def choose_acoustics(traces: Traces, settings: Settings, step: Step | None = None) -> Acoustics:
     """The user's word comes first. Then comes a map, then two speeds, and then one."""
+    found, settled = _without_focusing(traces, settings)
+    if settled:
+        return found
+    if rig_m_s := traces.source.facts.rig.imaging.tissue_speed_m_s:
+        found = _with(found, tissue_m_s=rig_m_s, tissue_speed_from="rig")
+    elif focused_m_s := traces.autofocus(found.water_m_s, found.outlines):
+        found = _with(found, tissue_m_s=focused_m_s, tissue_speed_from="autofocus")
+    else:
+        found = _with(
+            found, one_speed_because="autofocus found no peak: --tissue-speed-m-s gives one"
+        )
+    return _mapped(found, traces, step) if settings.speed_map else found
+
+
+def fit_maps_ahead(traces: Traces, settings: Settings) -> None:
+    """Into the source's memory. Autofocus needs most of a sweep, and the first maps do not."""
+    found, settled = _without_focusing(traces, settings)
+    if settings.speed_map and not settled and not unfit_for_a_map(traces.elements):
+        for slab in traces.map_slabs:
+            _fitted_map(traces, slab, found.outlines, found.water_m_s)
+
+
+def _without_focusing(traces: Traces, settings: Settings) -> tuple[Acoustics, bool]:
+    """The outlines and the speeds that are given, and whether that leaves nothing to look for."""
     source, given = traces.source, settings.boundary
     water_m_s = settings.speed_m_s or source.water_m_s()
     outlines: list[Outline | None]
@@ -98,20 +122,13 @@ def choose_acoustics(traces: Traces, settings: Settings, step: Step | None = Non
     # The one speed of imported data was chosen for the whole path, body included.
     whole_path = settings.speed_m_s or (source.facts.sound_speed_m_s and not given)
     if whole_path and not settings.tissue_speed_m_s:
-        return found
+        return found, True
     if not any(outlines):
-        return _with(found, one_speed_because="no body's outline was found: --boundary gives one")
-    if settings.tissue_speed_m_s:
-        return _with(found, tissue_m_s=settings.tissue_speed_m_s, tissue_speed_from="settings")
-    if rig_m_s := source.facts.rig.imaging.tissue_speed_m_s:
-        found = _with(found, tissue_m_s=rig_m_s, tissue_speed_from="rig")
-    elif focused_m_s := traces.autofocus(water_m_s, outlines):
-        found = _with(found, tissue_m_s=focused_m_s, tissue_speed_from="autofocus")
-    else:
-        found = _with(
-            found, one_speed_because="autofocus found no peak: --tissue-speed-m-s gives one"
-        )
-    return _mapped(found, traces, step) if settings.speed_map else found
+        because = "no body's outline was found: --boundary gives one"
+        return _with(found, one_speed_because=because), True
+    if given_m_s := settings.tissue_speed_m_s:
+        return _with(found, tissue_m_s=given_m_s, tissue_speed_from="settings"), True
+    return found, False
 
 
 def _mapped(simpler: Acoustics, traces: Traces, step: Step | None) -> Acoustics:
@@ -121,7 +138,7 @@ def _mapped(simpler: Acoustics, traces: Traces, step: Step | None) -> Acoustics:
         return _with(simpler, no_map_because=reason)
 
     def fit(slab: slice) -> Fit | NoMap:
-        found = fitted_map(traces, slab, simpler.outlines, simpler.water_m_s)
+        found = _fitted_map(traces, slab, simpler.outlines, simpler.water_m_s)
         if isinstance(found, NoMap):
             return found
         fit, term, body = found
@@ -153,7 +170,7 @@ def _mapped(simpler: Acoustics, traces: Traces, step: Step | None) -> Acoustics:
     )
 
 
-def fitted_map(
+def _fitted_map(
     traces: Traces, slab: slice, outlines: list[Outline | None], water_m_s: float
 ) -> tuple[Fit, Floats, Outline] | NoMap:
     """With the traces and the outline that it was fitted to. It needs no other part of the scan."""

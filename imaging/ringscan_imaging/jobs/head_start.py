@@ -13,9 +13,8 @@ from pathlib import Path
 from ringscan_imaging.assemble.volume import Sweep
 from ringscan_imaging.checks.scan import survey, working_elements
 from ringscan_imaging.checks.sweep import Track
-from ringscan_imaging.focus.acoustics import Acoustics, fitted_map
+from ringscan_imaging.focus.acoustics import Acoustics, fit_maps_ahead
 from ringscan_imaging.focus.boundary import outline_at_rest
-from ringscan_imaging.focus.map_choice import unfit_for_a_map
 from ringscan_imaging.geometry import Elements
 from ringscan_imaging.jobs.pace import Pace
 from ringscan_imaging.jobs.quick_look import look_at
@@ -118,14 +117,10 @@ class HeadStart:
         if self._news and (settings := self._settings):
             (source, elements), self._news = self._news, None
             band = source.filter_for(settings.pixel_mm, settings)
-            sweep, water_m_s = Sweep(source, source.colours, elements, band), source.water_m_s()
+            sweep = Sweep(source, source.colours, elements, band)
             with suppress(NotYet):
                 _prepared(sweep, settings)
-            # Autofocus needs most of the sweep, and the first maps need not wait for it.
-            if settings.speed_map and not unfit_for_a_map(elements):
-                outlines = sweep.outlines(water_m_s)
-                for slab in sweep.map_slabs:
-                    fitted_map(sweep, slab, outlines, water_m_s)
+            fit_maps_ahead(sweep, settings)
 
 
 def _prepared(sweep: Sweep, settings: Settings) -> Acoustics:
