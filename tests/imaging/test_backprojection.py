@@ -151,6 +151,20 @@ def test_an_offset_and_the_lasers_spike_leave_no_trace():
     np.testing.assert_allclose(found, wanted, atol=0.005 * wanted.max())
 
 
+@pytest.mark.parametrize("late", [0, 60, -35])
+@pytest.mark.parametrize(("first_s", "cutoff_hz"), [(0, 2e6), (10e-6, 5e6), (10e-6, 20e6)])
+def test_the_term_is_that_of_the_filtered_pressure_at_any_rate_and_delay(first_s, cutoff_hz, late):
+    raw, response = Timebase(40e6, first_s, 2000), np.arange(-64, 65) == late
+    heard = reference.gaussian_ball(np.array([30.0, 50]), raw.times_s - late / 40e6, 0.15, 1500)
+    band = TraceFilter(raw, cutoff_hz, response=response.astype(float))
+
+    pressure, timebase = band.pressure(heard), band.timebase
+    hz = np.fft.rfftfreq(timebase.samples, 1 / timebase.rate_hz)
+    slope = np.fft.irfft(2j * np.pi * hz * np.fft.rfft(pressure), timebase.samples)
+    wanted = 2 * pressure - 2 * timebase.times_s * slope
+    np.testing.assert_allclose(band.term(heard), wanted, atol=0.015 * wanted.max())
+
+
 def test_traces_move_by_fractions_of_a_sample():
     ramps = np.tile(np.arange(10, dtype=np.float32), (2, 1))
     assert moved_earlier(ramps, np.array([1.5, -2.25]))[:, 5].tolist() == [6.5, 2.75]
