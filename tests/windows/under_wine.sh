@@ -15,10 +15,12 @@ done
 export WINEPREFIX=$home/prefix WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="
 export WINEPATH="Z:$home/python/Library/bin"
 trap 'wineserver --kill || true' EXIT
+# Debian's Wine does not reserve its fixed addresses. With random ones, the heap of a rare new process
+# lands on them, and it fails to start with Windows's error 1359. Docker may forbid the remedy.
+fixed_addresses=(setarch --addr-no-randomize)
+"${fixed_addresses[@]}" true || fixed_addresses=()
 # Through a pipe, since Python under Wine cannot use every kind of standard output.
-# Debian's Wine does not reserve its fixed addresses. With random ones, the heap of one new process in
-# a few thousand lands on them, and that process fails to start, with Windows's error 1359.
-under_wine() { setarch --addr-no-randomize wine "$@" </dev/null 2>&1 | cat; }
+under_wine() { "${fixed_addresses[@]}" wine "$@" </dev/null 2>&1 | cat; }
 
 if [[ ! $home/.installed -nt requirements/dev.txt ]]; then
     echo "Making a Windows Python in $home."
