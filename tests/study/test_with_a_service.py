@@ -117,8 +117,15 @@ def test_backup_and_archive_give_way_to_a_scan_and_then_take_it(served):
     until(lambda: GIVING_WAY in steps)
     keeping.schedule_backup(study.data, study.vault)
     client.start(scan)
-    until(lambda: client.scan(scan).phase in ("saving", "done"))
-    assert [path.name for path in study.vault.glob("*.zarr*")] == ["a.zarr"]
+
+    def ends_with_nothing_copied():
+        """The vault is looked at first, since copying may rightly begin soon after the end."""
+        copied = [path.name for path in study.vault.glob("*.zarr*")]
+        ended = client.scan(scan).phase == "done"
+        assert ended or copied == ["a.zarr"]
+        return ended
+
+    until(ends_with_nothing_copied)
     assert client.wait(scan).outcome == "completed"
     client.cancel_reconstruction(scan)
     client.wait_for_jobs(scan, timeout_s=300)
