@@ -103,7 +103,7 @@ def with_ringscan(frames, grid):
     terms = np.empty((len(frames), 512, band.timebase.samples), np.float32)
     in_threads(lambda n: np.copyto(terms[n], band.term(frames[n])), range(len(frames)))
     aperture = Aperture(terms, z_mm, np.ones(len(frames)), band.timebase, Beam.of(5, 2.25, 110))
-    return next(SlabProjector([aperture], z_mm, ELEMENTS, grid).images(z_mm, WATER))
+    return next(SlabProjector([aperture], ELEMENTS, grid).images(z_mm, WATER))
 
 
 def save_traces(frames, grid, file):

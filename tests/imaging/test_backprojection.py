@@ -165,6 +165,14 @@ def test_the_term_is_that_of_the_filtered_pressure_at_any_rate_and_delay(first_s
     np.testing.assert_allclose(band.term(heard), wanted, atol=0.015 * wanted.max())
 
 
+@pytest.mark.parametrize("cutoff_hz", [0.4e6, 1.25e6, 4.5e6])
+def test_a_pulse_at_the_records_end_leaves_its_start_silent(cutoff_hz):
+    raw = Timebase(40e6, 5e-6, 2000)
+    heard = reference.gaussian_ball(np.array([81.0]), raw.times_s, 0.3, 1500)
+    term = np.abs(TraceFilter(raw, cutoff_hz).term(heard)[0])
+    assert term[: len(term) // 4].max() < 0.04 * term.max()
+
+
 def test_traces_move_by_fractions_of_a_sample():
     ramps = np.tile(np.arange(10, dtype=np.float32), (2, 1))
     assert moved_earlier(ramps, np.array([1.5, -2.25]))[:, 5].tolist() == [6.5, 2.75]

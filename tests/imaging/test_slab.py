@@ -31,11 +31,11 @@ def colours():
     return [fine_point_at(6.5), fine_point_at(0), fine_point_at(10.2)]
 
 
-def images(colours, beam, *slabs):
+def images(colours, beam, *slabs, lateness_s=None):
     """`[colour, z, y, x]` of the last slab."""
     apertures = [replace(one, beam=beam) for one in colours]
-    projector = SlabProjector(apertures, slabs[0], ELEMENTS, GRID)
-    each = [[own.copy() for own in projector.images(z_mm, WATER)] for z_mm in slabs]
+    projector = SlabProjector(apertures, ELEMENTS, GRID)
+    each = [[own.copy() for own in projector.images(z_mm, WATER, lateness_s)] for z_mm in slabs]
     return np.array(each[-1])
 
 
@@ -45,6 +45,21 @@ def test_a_few_shapes_along_z_hold_the_finest_point_to_five_per_cent(colours, co
     exact, shaped = (images(colours[:count], beam, z_mm) for beam in (UNKNOWN, FLAT))
 
     assert 1e-4 < np.abs(shaped - exact).max() / exact.max() < 0.05
+
+
+@pytest.mark.parametrize(
+    "radii_mm",
+    [*(slope * np.arange(-7, 8) for slope in (0.5, 0.95, 2, 3)), 5 * (np.arange(15) > 6)],
+    ids=["gentle", "sloping", "steep", "steeper", "step"],
+)
+def test_a_point_stays_sharp_however_fast_the_body_narrows(colours, radii_mm):
+    lateness_s = np.outer(radii_mm, np.full(8, 1e-3 / 1470 - 1e-3 / 1520))
+    exact, shaped = (
+        images(colours[:2], beam, np.arange(15.0), lateness_s=lateness_s)
+        for beam in (UNKNOWN, FLAT)
+    )
+
+    assert np.abs(shaped - exact).max() < 0.05 * exact.max()
 
 
 def test_a_bright_colour_leaves_nothing_in_a_dark_one(colours):
@@ -60,8 +75,9 @@ def test_slices_that_fit_the_lanes_or_lie_far_apart_are_each_projected(colours, 
     assert np.array_equal(images(colours[:2], FLAT, z_mm), images(colours[:2], UNKNOWN, z_mm))
 
 
-def test_a_shorter_slab_holds_nothing_of_the_one_before(colours):
-    first, second = np.arange(5.0, 19), np.arange(13.0)
+@pytest.mark.parametrize("slices", [3, 8, 13, 16])
+def test_a_slab_holds_nothing_of_the_one_before(colours, slices):
+    first, second = np.arange(5.0, 19), np.arange(float(slices))
 
     after, alone = images(colours[:2], FLAT, first, second), images(colours[:2], FLAT, second)
     assert np.array_equal(after, alone)

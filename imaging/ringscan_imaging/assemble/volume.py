@@ -90,7 +90,8 @@ class Sweep:
     ) -> Iterator[tuple[int, slice, Floats]]:
         """A wavelength's index, a place along z, and images `[z, y, x]` that the next overwrite."""
         slabs = self.map_slabs if acoustics.has_map else self.plain_slabs
-        projector = self._projector([one.aperture() for one in self.heights], slabs[0], grid)
+        apertures = [heights.aperture() for heights in self.heights]
+        projector = SlabProjector(apertures, self.elements, grid, plain=self.band.plain)
         for slices in slabs:
             progress = partial(_advance, step, len(self.z_mm[slices]) / len(self.z_mm))
             for c, images in enumerate(self._images(projector, slices, acoustics, progress)):
@@ -102,17 +103,13 @@ class Sweep:
         rows = self._main.near(z_mm, _SKETCH_CONE)
 
         def work() -> Floats:
-            projector = self._projector([self._main.aperture(rows)], slices, grid)
+            apertures = [self._main.aperture(rows)]
+            projector = SlabProjector(apertures, self.elements, grid, plain=self.band.plain)
             return next(self._images(projector, slices, acoustics))
 
         medium, usable = acoustics.medium(slices), self.elements.usable
         what = "sketch", self.band, z_mm, outlines, medium, usable, grid
         return self.source.remembered(what, self._main.frames(rows), work)
-
-    def _projector(self, apertures: list[Aperture], longest: slice, grid: Grid) -> SlabProjector:
-        return SlabProjector(
-            apertures, self.z_mm[longest], self.elements, grid, plain=self.band.plain
-        )
 
     def _images(
         self,
@@ -144,7 +141,7 @@ class Sweep:
         return lane[..., 0]
 
     def _runs(self, most: int) -> list[slice]:
-        """All slices, in even runs that fit the kernel's lanes. The first is the longest."""
+        """All slices, in even runs that fit the kernel's lanes."""
         most = max(min(most, max(LANE_COUNTS) // len(self.heights)), 1)
         runs = np.array_split(range(len(self.z_mm)), -(-len(self.z_mm) // most))
         return [slice(int(run[0]), int(run[-1]) + 1) for run in runs]

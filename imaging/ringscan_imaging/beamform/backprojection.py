@@ -40,10 +40,15 @@ _TILE_RADII, _TILE_PATCHES = 0.3, (8, 22)
 """A tile's side. In a larger one less of the beams is wasted, but fewer elements lie far enough."""
 
 
+def padded_lanes(lanes: int) -> int:
+    """The fewest that the kernel takes, and that hold so many."""
+    return next(count for count in LANE_COUNTS if count >= lanes)
+
+
 def empty_stack(channels: int, samples: int, lanes: int) -> Floats:
     """Zeros `[channel, sample, lane]`, padded to what the kernel takes."""
-    padded_lanes = next(count for count in LANE_COUNTS if count >= lanes)
-    return aligned_zeros(-(-channels // CHANNEL_GROUP) * CHANNEL_GROUP, samples, padded_lanes)
+    whole_groups = -(-channels // CHANNEL_GROUP) * CHANNEL_GROUP
+    return aligned_zeros(whole_groups, samples, padded_lanes(lanes))
 
 
 def stack_of(terms: Sequence[Floats] | Floats, spent: Floats | None = None) -> Floats:

@@ -126,10 +126,8 @@ def _focus(
     padded = np.zeros((heights, samples + 2 * _SILENCE), np.float32)
     length, last = np.uint32(padded.shape[1]), np.float32(samples + _SILENCE)
     totals, at = np.zeros((slices + 1, _BLOCK), np.float32), np.empty(heights, np.uint32)
-    mixed, evens = (
-        np.empty(_BLOCK, np.float32),
-        np.arange(0, slices * _BLOCK, 2 * _BLOCK).astype(np.uint32),
-    )
+    mixed = np.empty(_BLOCK, np.float32)
+    evens = np.arange(0, slices * _BLOCK, 2 * _BLOCK).astype(np.uint32)
     early, late = np.empty(heights, np.float32), np.empty(heights, np.float32)
     for channel in range(first_channel, end_channel):
         for height in range(spans.min(), spans.max()):

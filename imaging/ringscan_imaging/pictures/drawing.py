@@ -223,7 +223,7 @@ def encoded(image: Image.Image, kind: Literal["png", "jpeg"] = "png") -> bytes:
     else:  # Pillow tries filters on every row, which doubles the time and enlarges noisy pictures.
         rows = np.asarray(image.convert("RGB")).reshape(image.height, -1)
         writer = png.Writer(*image.size, greyscale=False, compression=2)
-        writer.write_packed(buffer, map(memoryview, rows))
+        writer.write_packed(buffer, (row.data for row in rows))
     return buffer.getvalue()
 
 

@@ -58,6 +58,5 @@ def _keep_best(smooth: Floats, scale: np.float32, best: Floats) -> None:
         for n in range(columns):
             value = _decay(blobness[n] * np.float32(0.5 / _BLOB_TOLERANCE**2))
             value *= np.float32(1) - _decay(strength[n])
-            kept[n] += max(
-                value - kept[n], np.float32(0)
-            )  # A plain max makes a slow, masked store.
+            # A plain max would make a slow, masked store.
+            kept[n] += max(value - kept[n], np.float32(0))

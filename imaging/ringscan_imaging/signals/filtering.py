@@ -25,6 +25,8 @@ _FAINTEST_RESPONSE = 0.01
 """Of its peak. Where a response is weaker than this, its phase is mostly noise."""
 SAMPLES_PER_PERIOD = 4
 _SAMPLES_PER_FALL = 5
+_RINGING_PERIODS = 2.5
+"""Of the cutoff."""
 _HALVED_FROM = 8
 """With this many samples in a period at the cutoff, their rate is halved before the transform.
 Under 2 % of what then folds into the band gets through."""
@@ -78,11 +80,12 @@ class TraceFilter:
     ) -> None:
         self.low_cut_hz, self.cutoff_hz = low_cut_hz, min(cutoff_hz, raw.rate_hz / 2)
         self.corrects_response, self.plain = response is not None, plain
-        # Room for the response's delay, or the trace's start would wrap around to its end.
         late = 0 if response is None else int(np.abs(response).argmax()) - len(response) // 2
+        # Without room for that delay and for ringing, each end of a trace would wrap to the other.
+        room = abs(late) + min(_RINGING_PERIODS * raw.rate_hz / self.cutoff_hz, raw.samples)
         self._halvings = max(int(math.log2(2 * raw.rate_hz / (_HALVED_FROM * self.cutoff_hz))), 0)
         thinning = 2**self._halvings
-        self._length = fft.next_fast_len(math.ceil((raw.samples + abs(late)) / thinning), real=True)
+        self._length = fft.next_fast_len(math.ceil((raw.samples + room) / thinning), real=True)
         length = self._length * thinning
         wanted = length * SAMPLES_PER_PERIOD * self.cutoff_hz / raw.rate_hz
         self._new_length = fft.next_fast_len(max(math.ceil(wanted), 16), real=True)
@@ -111,7 +114,8 @@ class TraceFilter:
         midway = np.arange(self._length) + 0.5 + (raw.first_s * raw.rate_hz - late) / thinning
         self._since_pulse = midway.astype(np.float32)
         cycles = hz * thinning / raw.rate_hz
-        self._term_gain = (gain * turn * np.exp(-1j * np.pi * cycles) / np.sinc(cycles)).astype("F")
+        as_slope = np.exp(-1j * np.pi * cycles) / np.sinc(cycles)
+        self._term_gain = (gain * turn * as_slope).astype(np.complex64)
 
     def pressure(self, counts: NDArray[Any]) -> Floats:
         """The band-passed signal of a frame, `[channel, sample]`."""
