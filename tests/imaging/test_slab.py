@@ -75,6 +75,18 @@ def test_slices_that_fit_the_lanes_or_lie_far_apart_are_each_projected(colours, 
     assert np.array_equal(images(colours[:2], FLAT, z_mm), images(colours[:2], UNKNOWN, z_mm))
 
 
+@pytest.mark.parametrize(("step_mm", "allowed"), [(2, 0.05), (3, 0), (5, 0)])
+def test_the_slices_of_a_coarse_sweep_are_each_projected(colours, step_mm, allowed):
+    kept = np.arange(0, len(HEIGHTS_MM), step_mm)
+    coarse = [
+        replace(one, terms=one.terms[kept], z_mm=one.z_mm[kept], pulses=one.pulses[kept])
+        for one in colours[:2]
+    ]
+    exact, shaped = (images(coarse, beam, np.arange(14.0)) for beam in (UNKNOWN, FLAT))
+
+    assert np.abs(shaped - exact).max() <= allowed * exact.max()
+
+
 @pytest.mark.parametrize("slices", [3, 8, 13, 16])
 def test_a_slab_holds_nothing_of_the_one_before(colours, slices):
     first, second = np.arange(5.0, 19), np.arange(float(slices))

@@ -32,6 +32,7 @@ class SlabProjector:
     ) -> None:
         self._apertures, self._elements, self._grid, self._plain = apertures, elements, grid, plain
         self._timebase, self._detail_mm = apertures[0].timebase, apertures[0].beam.detail_mm
+        self._gap_mm = max(np.diff(one.z_mm).max(initial=0) for one in apertures)
         self._stack = np.empty((0, 0, 0), np.float32)
         self._images = np.empty((0, grid.rows, grid.columns), np.float32)
 
@@ -57,7 +58,8 @@ class SlabProjector:
             yield own if shapes is None else _put_together(own, shapes, slices[: len(z_mm)])
 
     def _shapes_needed(self, z_mm: Doubles, lateness_s: Doubles | None) -> int:
-        if len(z_mm) < 2 or not self._detail_mm:
+        # Heights that sample the finest detail less than twice leave steps between the slices.
+        if len(z_mm) < 2 or 2 * self._gap_mm >= self._detail_mm:
             return len(z_mm)
         if lateness_s is not None:
             step_s = np.sqrt(np.square(np.diff(lateness_s, axis=0)).mean(axis=1)).max()
