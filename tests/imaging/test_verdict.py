@@ -91,6 +91,17 @@ def test_a_breast_needs_an_outline_and_targets_in_water_do_not(tmp_path, side, v
     assert image.record.checks.verdict == checks["outline"].verdict == verdict
 
 
+@pytest.mark.parametrize(("speed_m_s", "sharp"), [(None, True), (1510, False)])
+@pytest.mark.parametrize("heights_mm", [(0, 20, 40), (0,), (13,)])
+def test_beads_are_judged_at_a_height_where_one_lies(tmp_path, heights_mm, speed_m_s, sharp):
+    places_mm = [(*xy, z) for xy, z in zip([(9, 0), (0, 7), (-7, -7)], heights_mm, strict=False)]
+    bench = scans.points(places_mm, open_water=True)
+    scan = take(tmp_path / "a.zarr", bench, 8, wavelengths_nm=(1064,))
+    image = reconstruct(scan, tmp_path, Settings(field_mm=24, speed_m_s=speed_m_s))
+    (focus,) = (check for check in image.record.checks.checks if check.name == "focus")
+    assert focus.passed is sharp, focus.finding
+
+
 @pytest.mark.parametrize(
     ("stalls_at_mm", "stretch_mm"), [(99, None), (7, (7, 40)), (29, (29, 40)), (0, (0, 40))]
 )

@@ -75,11 +75,16 @@ class Sweep:
         return choose_acoustics(self, settings, step)
 
     def samples(self, acoustics: Acoustics) -> list[Sample]:
-        """A few of the main wavelength's widest slices, each from the middle of a map's slab."""
+        """A few of the main wavelength's widest slices, each from the middle of a map's slab.
+
+        With no body it is the loudest slice, since the others may hold only a target's shadow.
+        """
         middles = [(slab.start + slab.stop) // 2 for slab in self.map_slabs]
-        bodies = {z: body for z in middles if (body := acoustics.outlines[z])}
-        chosen = spread_out(_widest(bodies) if bodies else np.array(middles), _SAMPLES)
         aperture, timebase = self._main.aperture(), self.band.timebase
+        if bodies := {z: body for z in middles if (body := acoustics.outlines[z])}:
+            chosen = spread_out(_widest(bodies), _SAMPLES).tolist()
+        else:
+            chosen = [max(range(len(self.z_mm)), key=lambda z: self._loudness(aperture, z))]
         return [
             Sample(self._term(aperture, z), timebase, acoustics.medium(slice(z, z + 1)))
             for z in chosen
@@ -139,6 +144,9 @@ class Sweep:
         lane = np.empty((*aperture.terms.shape[1:], 1), np.float32)
         aperture.focus(self.z_mm[z : z + 1], None, lane, 0)
         return lane[..., 0]
+
+    def _loudness(self, aperture: Aperture, z: int) -> float:
+        return float(self._term(aperture, z)[self.elements.usable].std())
 
     def _runs(self, most: int) -> list[slice]:
         """All slices, in even runs that fit the kernel's lanes."""
