@@ -19,8 +19,9 @@ from ringscan_storage.chunks import frame_path
 from ringscan_storage.register import Register
 from ringscan_storage.tables.writing import write_table
 from ringscan_storage.writer import ScanWriter
+from tests.api.processes import free_port
 from tests.calibration import rigs
-from tests.formats.dicom_peers import free_port, storescp
+from tests.formats.dicom_peers import storescp
 from tests.imaging import scans
 from tests.storage import scans as stored
 from tests.study.support import take
@@ -99,6 +100,24 @@ def slices(scale):
     ]
 
 
+def to_reconstruct(duration_s, z_mm, wavelengths_nm):
+    """Reconstructs it once, so that the command's time holds no compiling."""
+    scan = scans.take(Path("a.zarr"), scans.MEDIUM, duration_s, z_mm, wavelengths_nm)
+    reconstruct(scan, Path("first"), Settings(pixel_mm=0.4))
+    line = "reconstruct a.zarr --pixel-mm 0.4"
+    return [f"{line} --out map", f"{line} --out two --no-speed-map"]
+
+
+def sweep(scale):
+    """A two-colour sweep of 40 or 400 mm, at the usual speed, on a ring of 256 elements"""
+    return to_reconstruct(13 * scale, (0, 40 * scale), (1064, 755))
+
+
+def time_lapse(scale):
+    """A time-lapse of 20 or 200 s, on a ring of 256 elements"""
+    return to_reconstruct(20 * scale, (20, 20), (1064,))
+
+
 def study(scale):
     """A study of 30 or 300 tiny scans"""
     for n in range(30 * scale):
@@ -148,7 +167,7 @@ def bursts(scale):
     ]
 
 
-INPUTS = (frames, full_frames, long_scan, slices, study, pulses, bursts)
+INPUTS = (frames, full_frames, long_scan, slices, sweep, time_lapse, study, pulses, bursts)
 
 
 @contextmanager
