@@ -109,8 +109,8 @@ def to_reconstruct(duration_s, z_mm, wavelengths_nm):
 
 
 def sweep(scale):
-    """A two-colour sweep of 40 or 400 mm, at the usual speed, on a ring of 256 elements"""
-    return to_reconstruct(13 * scale, (0, 40 * scale), (1064, 755))
+    """A two-colour sweep of 39 or 390 mm, at the usual speed, on a ring of 256 elements"""
+    return to_reconstruct(13 * scale, (0, 39 * scale), (1064, 755))
 
 
 def time_lapse(scale):
