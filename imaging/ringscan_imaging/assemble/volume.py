@@ -50,7 +50,7 @@ class Sweep:
         if np.ptp(levels) >= MAX_SLICES:
             raise ImagingError(
                 f"{source.scan.path} spans {np.ptp(levels) * SLICE_MM:g} mm along z, "
-                f"and the limit is {MAX_SLICES * SLICE_MM:g} mm."
+                f"and must span less than {MAX_SLICES * SLICE_MM:g} mm."
             )
         self.z_mm: Doubles = np.arange(levels.min(), levels.max() + 1) * SLICE_MM
         self._colours = colours
