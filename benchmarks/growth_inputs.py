@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.noise import noise_frames
 from ringscan_imaging.jobs.reconstruct import reconstruct
+from ringscan_imaging.jobs.warm_up import warm_up
 from ringscan_imaging.settings import Settings
 from ringscan_simulators.settings import BEADS, BenchSettings
 from ringscan_storage.chunks import frame_path
@@ -101,9 +102,8 @@ def slices(scale):
 
 
 def to_reconstruct(duration_s, z_mm, wavelengths_nm):
-    """Reconstructs it once, so that the command's time holds no compiling."""
-    scan = scans.take(Path("a.zarr"), scans.MEDIUM, duration_s, z_mm, wavelengths_nm)
-    reconstruct(scan, Path("first"), Settings(pixel_mm=0.4))
+    scans.take(Path("a.zarr"), scans.MEDIUM, duration_s, z_mm, wavelengths_nm)
+    warm_up()  # So that the command's time holds no compiling.
     line = "reconstruct a.zarr --pixel-mm 0.4"
     return [f"{line} --out map", f"{line} --out two --no-speed-map"]
 
