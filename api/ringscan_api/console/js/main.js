@@ -71,6 +71,6 @@ function onHeard(snapshot) {
 
 async function loadSetup() {
   const me = await get("/me");
-  if (me.role === "reader") return location.replace("/console/reading.html");
+  if (me.role === "reader") return location.replace(`/console/reading.html${location.hash}`);
   update({ me, setup: await get("/rig/setup") });
 }
