@@ -63,10 +63,8 @@ def open_console(context, service):
         page = context.new_page()
         page.goto(f"{service.url}/console/icon.svg")
         page.evaluate("it => sessionStorage.setItem('ringscan.token', it)", token or service.token)
-        page.goto(service.url)
+        page.goto(f"{service.url}/#{address}" if address else service.url)
         page.locator(".console").wait_for()
-        if address:
-            page.evaluate("address => (location.hash = address)", address)
         return page
 
     return open_at

@@ -217,6 +217,7 @@ def test_a_cancelled_prepare_makes_no_subject_and_counts_no_scan(service, open_c
     expect(page.locator(".checklist")).to_contain_text("None yet.")
     assert list(service.client.subjects("C-10")) == []
     page.get_by_role("link", name="Study").click()
+    expect(heading(page, "Study")).to_be_visible()  # The page before has a Subject field too.
     page.get_by_label("Subject", exact=True).fill("C-10")
     expect(page.locator(".results")).to_have_text("No subject matches.")
 
