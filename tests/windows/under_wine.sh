@@ -55,4 +55,5 @@ if (($# == 0)); then
     rm -rf "$home/demo"
     run -m ringscan demo --small --data "Z:$home/demo"
 fi
-run -m pytest -q -p no:cacheprovider tests/{storage,windows,sonixdaq,cli/test_serve.py} "$@"
+run -m pytest -q -p no:cacheprovider -p tests.windows.wake_ups \
+    tests/{storage,windows,sonixdaq,cli/test_serve.py} "$@"
