@@ -96,6 +96,20 @@ def test_pixels_beyond_the_record_and_the_ring_use_only_the_elements_that_heard_
     assert image[0, 0] == 0
 
 
+@pytest.mark.parametrize("dead", [np.s_[32:64], np.s_[30:94], np.s_[:96]])
+@pytest.mark.parametrize("samples", [300, 450])
+def test_dead_neighbours_leave_no_bright_pixels_where_a_short_record_ends(dead, samples):
+    usable = np.ones(512, bool)
+    usable[dead] = False
+    elements = replace(Elements.at(*reference.ring(512)), usable=usable)
+    terms = noise(512)[:, :samples]
+    setting = Timebase(12e6, 24e-6, samples), elements, WATER, Grid(0.15, 1024, 1024)
+
+    image = project_frame(terms, *setting)
+
+    assert abs(image).max() < 1.2 * abs(project_stack(stack_of([terms]), 1, *setting)).max()
+
+
 def test_a_stack_that_does_not_fit_is_refused_before_the_unchecked_kernel():
     elements = Elements.at(*RINGS["ring"])
     with pytest.raises(ValueError, match="do not fit"):

@@ -35,6 +35,9 @@ from ringscan_imaging.threads import THREADS, in_threads
 
 _FEWEST_USABLE = 0.8
 """Of the elements. With fewer, taking the others out again costs more than symmetry saves."""
+_LEAST_COVERAGE = 0.25
+"""Of a pixel's, once the unusable elements are taken out. Neighbours leave the mean together where
+the record ends, so a smaller remainder may be mostly error."""
 _LARGEST = 1e7
 _TILE_RADII, _TILE_PATCHES = 0.3, (8, 22)
 """A tile's side. In a larger one less of the beams is wasted, but fewer elements lie far enough."""
@@ -105,10 +108,14 @@ def project_frame(
     Where turning or mirroring the grid maps ring and body onto themselves, one delay serves up to
     eight elements, each for its own turned copy of the image.
     """
-    symmetries = symmetries_of(elements, medium, grid)
-    if len(symmetries) == 1 or elements.usable.mean() < _FEWEST_USABLE:
+
+    def without_symmetry() -> Floats:
         stack, setting = stack_of([term]), (timebase, elements, medium, grid)
         return np.asarray(project_stack(stack, 1, *setting, threads=threads, plain=plain)[0])
+
+    symmetries = symmetries_of(elements, medium, grid)
+    if len(symmetries) == 1 or elements.usable.mean() < _FEWEST_USABLE:
+        return without_symmetry()
     partners = np.array([partner for _, partner in symmetries])
     leaders = np.flatnonzero(partners.min(axis=0) == np.arange(len(term)))
     # An element on a mirror line is its own partner, and would count twice.
@@ -130,7 +137,9 @@ def project_frame(
         table = _element_table(elements, 1)[~elements.usable]
         silence = empty_stack(len(table), timebase.samples, 1)
         remaining = coverage - _sum(silence, 0, table, *shared)[1]
-        coverage = np.where(remaining > 1e-3 * coverage, remaining, np.inf)
+        if (remaining < _LEAST_COVERAGE * coverage).any():
+            return without_symmetry()
+        coverage = remaining
     return np.asarray(np.divide(image, coverage, out=image, where=coverage > 0))
 
 
