@@ -75,8 +75,8 @@ def test_slices_that_fit_the_lanes_or_lie_far_apart_are_each_projected(colours, 
     assert np.array_equal(images(colours[:2], FLAT, z_mm), images(colours[:2], UNKNOWN, z_mm))
 
 
-@pytest.mark.parametrize(("step_mm", "allowed"), [(2, 0.05), (3, 0), (5, 0)])
-def test_the_slices_of_a_coarse_sweep_are_each_projected(colours, step_mm, allowed):
+@pytest.mark.parametrize("step_mm", [2, 3, 5])
+def test_the_slices_of_a_coarse_sweep_are_each_projected(colours, step_mm):
     kept = np.arange(0, len(HEIGHTS_MM), step_mm)
     coarse = [
         replace(one, terms=one.terms[kept], z_mm=one.z_mm[kept], pulses=one.pulses[kept])
@@ -84,7 +84,7 @@ def test_the_slices_of_a_coarse_sweep_are_each_projected(colours, step_mm, allow
     ]
     exact, shaped = (images(coarse, beam, np.arange(14.0)) for beam in (UNKNOWN, FLAT))
 
-    assert np.abs(shaped - exact).max() <= allowed * exact.max()
+    assert np.array_equal(shaped, exact)
 
 
 @pytest.mark.parametrize("slices", [3, 8, 13, 16])

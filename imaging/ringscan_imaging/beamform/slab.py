@@ -19,6 +19,8 @@ from ringscan_imaging.threads import THREADS, in_threads
 
 _SPARE_SHAPES = 2
 """Beyond two for each period of the finest detail. A slab's ends need them."""
+_WIDEST_GAP = 0.3
+"""Of the finest detail. Frames that lie further apart leave steps between the slices."""
 _STEEPEST_PERIODS = 0.1
 """Of the highest frequency. Where a body narrows so fast that one slice's traces are shifted by
 more than this against the next one's, they no longer differ smoothly."""
@@ -58,8 +60,7 @@ class SlabProjector:
             yield own if shapes is None else _put_together(own, shapes, slices[: len(z_mm)])
 
     def _shapes_needed(self, z_mm: Doubles, lateness_s: Doubles | None) -> int:
-        # Heights that sample the finest detail less than twice leave steps between the slices.
-        if len(z_mm) < 2 or 2 * self._gap_mm >= self._detail_mm:
+        if len(z_mm) < 2 or self._gap_mm >= _WIDEST_GAP * self._detail_mm:
             return len(z_mm)
         if lateness_s is not None:
             step_s = np.sqrt(np.square(np.diff(lateness_s, axis=0)).mean(axis=1)).max()
