@@ -72,6 +72,11 @@ class Assembler(Listener):
     def all_read(self) -> bool:
         return all(energies.complete for energies in self.energies)
 
+    @property
+    def last_pulse_by_s(self) -> float:
+        """The latest that its labels may place it. The ring must not be halted before then."""
+        return self.burst.latest_s(-1) + TRIGGER_TIME_ERROR_S
+
     def lasers_in_doubt(self) -> list[int]:
         """Those whose last readings need a test pulse, before their frames can be given out."""
         return [n for n, it in enumerate(self.energies) if it.unsettled or self._may_be_swapped(it)]

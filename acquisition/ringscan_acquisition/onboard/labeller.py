@@ -23,6 +23,10 @@ class Labeller(Assembler):
         self._recent_zeros_s: deque[float] = deque(maxlen=_READINGS_KEPT)
         self._first_zero_s = self._zero_by_s = math.inf
 
+    @property
+    def last_pulse_by_s(self) -> float:
+        return max(super().last_pulse_by_s, self._span_s(-1)[1])
+
     def hear_pulse(self, laser: int, reading: EnergyReading) -> None:
         super().hear_pulse(laser, reading)
         pulse = next(reversed(self.energies[laser].readings), None)
@@ -52,13 +56,18 @@ class Labeller(Assembler):
     def _pulses_heard(self) -> int:
         return max(max(one.readings, default=-1) + 1 for one in self.energies)
 
+    def _span_s(self, pulse: int) -> tuple[float, float]:
+        """The earliest and the latest that it can have come."""
+        assert self._firing
+        time_s = float(self._schedule.time_s[pulse])
+        drift_s, zero_by_s = CLOCK_ERROR * time_s, min(self._firing.latest_s, self._zero_by_s)
+        return self._firing.earliest_s + time_s - drift_s, zero_by_s + time_s + drift_s
+
     def _advance(self) -> None:
         while self._firing and self.heights and self._next < len(self._schedule):
-            time_s = float(self._schedule.time_s[self._next])
-            drift_s = CLOCK_ERROR * time_s
-            earliest_s = self._firing.earliest_s + time_s - drift_s
-            latest_s = min(self._firing.latest_s, self._zero_by_s) + time_s + drift_s
+            earliest_s, latest_s = self._span_s(self._next)
+            since_first_s = float(self._schedule.time_s[self._next] - self._schedule.time_s[0])
             height = self.heights.during(earliest_s, latest_s)
-            if not self._give_out([], latest_s, time_s - float(self._schedule.time_s[0]), height):
+            if not self._give_out([], latest_s, since_first_s, height):
                 return
             self._labelled_until = self._next

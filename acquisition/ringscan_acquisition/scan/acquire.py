@@ -128,8 +128,7 @@ def _fire(
 
 def _watch_the_burst(station: Station, scan: Scan, assembler: Assembler) -> None:
     def over() -> bool:
-        fired = station.runtime.now_s() > assembler.burst.latest_s(-1)
-        return fired and assembler.all_read
+        return station.runtime.now_s() > assembler.last_pulse_by_s and assembler.all_read
 
     while not station.loop.until(over, TICK_S):
         assembler.require_progress(station.runtime.now_s())

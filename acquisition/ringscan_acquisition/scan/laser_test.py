@@ -37,6 +37,8 @@ class _Test(Listener):
         self.readings: list[EnergyReading] = []
         self.first_pulse_s = math.nan
         """The earliest that a scan would take it to be."""
+        self.held_up_s = 0.0
+        """How much earlier still, if no digitiser tells when the triggers came."""
 
     @property
     def delays_s(self) -> list[float]:
@@ -63,8 +65,8 @@ def measure_energy(station: Station, laser: int, lead_s: float) -> list[EnergyRe
     within `lead_s`. Otherwise the scan's frames could not be labelled."""
     source, repeats = station.rig.lasers[laser], Repeats()
     test = _fire(station, laser, TEST_PULSES)
-    if max(test.delays_s) > PLAINLY_QUICK * min(lead_s, 1 / source.rate_hz):
-        _require_prompt(source, _fire(station, laser, _TIMING_PULSES).delays_s, lead_s)
+    if max(test.delays_s) + test.held_up_s > PLAINLY_QUICK * min(lead_s, 1 / source.rate_hz):
+        _require_prompt(station.rig, source, _fire(station, laser, _TIMING_PULSES), lead_s)
     for reading in test.readings:
         repeats.add(reading.energy_mj)
     if repeats.run < TEST_PULSES or any(one.problem for one in test.readings):
@@ -88,12 +90,26 @@ def fire_until_it_differs(
     return readings
 
 
-def _require_prompt(laser: RigLaser, delays_s: list[float], lead_s: float) -> None:
-    period_s = 1 / laser.rate_hz
-    late = sum(delay_s >= min(lead_s, period_s) for delay_s in delays_s) / len(delays_s)
-    allowed = _LATE_SECONDS ** (1 / (UNCONFIRMED_S * laser.rate_hz))
-    if late <= (min(allowed, _LATE_FOR_THE_NEXT_LASER) if lead_s < period_s else allowed):
+def _require_prompt(rig: Rig, laser: RigLaser, test: _Test, lead_s: float) -> None:
+    period_s, delays_s = 1 / laser.rate_hz, test.delays_s
+    allowed: float = _LATE_SECONDS ** (1 / (UNCONFIRMED_S * laser.rate_hz))
+    if lead_s < period_s:
+        allowed = min(allowed, _LATE_FOR_THE_NEXT_LASER)
+
+    def prompt(within_s: float) -> bool:
+        return sum(delay_s >= within_s for delay_s in delays_s) <= allowed * len(delays_s)
+
+    if prompt(min(lead_s, period_s) - test.held_up_s):
         return
+    if prompt(min(lead_s, period_s)):
+        generator = rig.pulse_generator.name
+        raise Trouble(
+            generator,
+            f"{generator} took {1e3 * (_COMMAND_S + test.held_up_s):.0f} ms to start a burst, so "
+            f"the readings of {laser.meter.name} cannot be matched to their pulses.",
+            "Close other programs, check the generator's cable, or lower the laser's rate_hz.",
+            latches=False,
+        )
     if lead_s < period_s:
         raise too_slow_to_tell_lasers_apart(laser, lead_s, max(delays_s), latches=False)
     raise Trouble(
@@ -121,6 +137,8 @@ def _fire(station: Station, laser: int, pulses: int) -> _Test:
         firing = wait_for(loop, light.fire())
         zero_s = max(firing.earliest_s, firing.latest_s - _COMMAND_S) - TRIGGER_TIME_ERROR_S
         test.first_pulse_s = zero_s + fired.delay_ms / 1e3
+        if station.recorders:
+            test.held_up_s = max(firing.latest_s - firing.earliest_s - _COMMAND_S, 0)
         patience_s = _READINGS_S + pulses / fired.rate_hz
         if not loop.until(lambda: len(test.readings) == pulses, patience_s):
             raise unseen_pulse(fired)
