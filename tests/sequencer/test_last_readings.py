@@ -7,6 +7,7 @@ import pytest
 from ringscan_acquisition.phases import Phase
 from ringscan_drivers.devices.energymax import EnergyMaxMeter
 from ringscan_simulators.arrangements import ARRANGEMENTS
+from ringscan_storage.reader import read_skin_pulses
 from tests.judge import assert_at_rest, assert_true_to_the_bench
 from tests.sonixdaq.bridge import SonixDaqRig
 
@@ -137,6 +138,27 @@ def test_a_meter_that_freezes_for_the_last_pulses_fails_the_scan(make_rig, name,
     assert (scan.outcome, len(rig.bench.pulses)) == ("failed", 10)
     assert "meter_1064 is stuck" in scan.reason
     assert 4 <= assert_true_to_the_bench(scan.path, rig.bench).frames < 10 - frozen_pulses
+
+
+@pytest.mark.parametrize("mishap", ["stop", "link_lost", "thaw"])
+def test_repeats_that_are_never_settled_do_not_count_as_measured_light(make_rig, mishap):
+    rig = make_rig(energy_jitter=0.005)
+    rig.bench.inject("meter_frozen", after_pulses=7)
+    rig.bench.inject("energy_high", value=3, after_pulses=7)
+    rig.begin(**BRIEF)
+    rig.until_phase(Phase.SAVING)
+    if mishap == "stop":
+        rig.order("stop")
+    elif mishap == "link_lost":
+        rig.bench.inject("link_lost", device="meter_1064")
+    else:
+        rig.bench.clear_faults()
+        rig.bench.inject("energy_high", value=3)
+
+    scan = rig.until_phase(Phase.DONE)
+
+    assert [one.measured for one in read_skin_pulses(scan.path)] == [True] * 7 + [False] * 3
+    assert (scan.frames, rig.sequencer._station.ledger.hold_s > 18) == (7, True)
 
 
 def test_a_meter_that_freezes_before_its_only_pulse_fails_the_scan(rig):

@@ -149,6 +149,12 @@ class LaserEnergies:
         run = self._repeats.run
         return list(self.readings)[-run:] if self.unlikely_run or run >= RESERVED_RUN else []
 
+    @property
+    def maybe_frozen(self) -> list[int]:
+        """The pulses of the newest run. Its first was live, if it differs from one before it."""
+        first = len(self.readings) - self._repeats.run
+        return list(self.readings)[first + (first > 0) :]
+
     def add(self, reading: EnergyReading) -> tuple[int | None, Trouble | None]:
         """The pulse that it belongs to, if any, and what is wrong, if anything."""
         turn = self._place(reading)
@@ -193,8 +199,8 @@ class LaserEnergies:
         in_doubt = min(self._repeats.run, int(_IN_DOUBT_S * self.laser.rate_hz))
         if self.ended_well or (self.complete and not self.unsettled):
             in_doubt = 0
-        elif self.ended:  # The first of a run was live, if it differs from one before it.
-            in_doubt = self._repeats.run - (self._repeats.run < len(self.readings))
+        elif self.ended:
+            in_doubt = len(self.maybe_frozen)
         live = min(self._next - in_doubt, self._confirmed)
         if math.isnan(reading.period_s) and not self.ended_well:
             live = min(live, self._confirmed - _BEAT_READINGS)

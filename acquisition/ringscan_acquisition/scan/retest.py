@@ -30,8 +30,11 @@ def settle_last_readings(station: Station, scan: Scan, assembler: Assembler) -> 
         if scan.ending and scan.ending.device == station.rig.shutter.name:
             scan.warnings.append("A test pulse may have reached the skin, and is not on record.")
         station.wait_until_safe()
-    if assembler.lasers_in_doubt():
+    for laser in assembler.lasers_in_doubt():
         assembler.trouble = assembler.trouble or scan.ending
+        if repeated := assembler.energies[laser].maybe_frozen:
+            assembler.energies[laser].discredit(repeated[0], 1)
+            station.ledger.doubt()
 
 
 def _retest(station: Station, assembler: Assembler, laser: int, *, any_energy: bool) -> None:
