@@ -12,6 +12,7 @@ from rich.text import Text
 
 from ringscan.alignment_burst import fire_burst
 from ringscan.cli.bring_up.align_display import energy_line, trace_lines
+from ringscan.cli.operate.describe import TEST_PULSE_DUE
 from ringscan.cli.output import stderr
 from ringscan.client import Client
 from ringscan.interrupts import Interrupt, catching_interrupts
@@ -91,5 +92,5 @@ def _news(burst: Scan) -> str:
         case Phase.ACQUIRING:
             return "LASERS ON." + " (SIMULATED)" * burst.simulated
         case Phase.SAVING:
-            return "Saving."
+            return TEST_PULSE_DUE if burst.test_pulse_due else "Saving."
     return ""

@@ -8,6 +8,7 @@ from ringscan_acquisition.status import RigStatus
 from ringscan_api.documents import Scan
 
 Rows = list[tuple[str, str]]
+TEST_PULSE_DUE = "Keep goggles on: a laser fires once more, into the closed shutter."
 
 
 def print_rows(rows: Iterable[tuple[str, str]]) -> None:

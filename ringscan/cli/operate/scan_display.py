@@ -4,7 +4,7 @@ import math
 
 from rich.progress import BarColumn, Progress, TextColumn
 
-from ringscan.cli.operate.describe import plan_line
+from ringscan.cli.operate.describe import TEST_PULSE_DUE, plan_line
 from ringscan.cli.output import stderr
 from ringscan.text import printable
 from ringscan_acquisition.phases import Phase
@@ -62,6 +62,8 @@ class ScanDisplay:
                 if Phase.ACQUIRING in self._said:
                     self._say_once("over", "The scan is over." + " Breathe." * holds_breath)
                     self._show_frames("Saving", scan)
+                if scan.test_pulse_due:
+                    self._say_once("test pulse", TEST_PULSE_DUE)
 
     def show_job(self, label: str, job: Job) -> None:
         note = job.step or "Waiting"
