@@ -4,13 +4,16 @@ import socket
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from ringscan.service.rehearsal import Rehearsal
 from ringscan_acquisition.rig_file import load_rig, parse_rig
+from ringscan_imaging.jobs.reconstruct import reconstruct
+from ringscan_imaging.settings import Settings
 from ringscan_simulators.errors import BenchError
 from ringscan_simulators.live import LiveBench
-from ringscan_simulators.settings import BenchSettings
+from ringscan_simulators.settings import BEADS, BenchSettings
 from tests.judge import assert_at_rest, assert_true_to_the_bench
 from tests.sonixdaq.bridge import SonixDaqRig
 from tests.sonixdaq.conftest import stand_in  # noqa: F401
@@ -54,13 +57,21 @@ def first_day(document):
     document["thermometer"] = {"driver": "none", "options": {"temperature_c": 22}}
 
 
-def test_light_reaches_the_phantom_on_the_first_day(tmp_path):
+def test_the_first_day_is_rehearsed_to_an_image(tmp_path):
     rehearsal = rehearse(edited(first_day))
     assert rehearsal.settings.water_c == 22
-    with VirtualRig(tmp_path, devices=rehearsal.settings.devices, edit_rig=rehearsal.edit) as rig:
+    bench = {"devices": rehearsal.settings.devices, "phantom": [BEADS[1]], "open_water": True}
+    bench |= {"channels_per_unit": 16, "samples": 400, "stamp_blocks": False, "water_c": 22}
+    with VirtualRig(tmp_path, edit_rig=rehearsal.edit, **bench) as rig:
         scan = rig.boot().take("timelapse", purpose="phantom", duration_s=0.5, z_mm=20)
         assert scan.outcome == "completed", scan.reason
         assert [pulse.z_mm for pulse in rig.bench.pulses] == [20] * 10
+
+    image = reconstruct(scan.path, tmp_path / "image", Settings(pixel_mm=1, field_mm=100))
+    frame = image.read_slice()
+    row, column = np.unravel_index(frame.argmax(), frame.shape)
+    found_mm = image.coordinates("x")[column], image.coordinates("y")[row]
+    assert found_mm == pytest.approx((BEADS[1].x_mm, BEADS[1].y_mm), abs=1)
 
 
 @pytest.mark.parametrize(
