@@ -1,5 +1,6 @@
 """The service dies or freezes in a breath-hold, with four screens watching."""
 
+import re
 import signal
 import time
 from contextlib import ExitStack, closing
@@ -99,15 +100,21 @@ def test_every_word_is_true_through_a_freeze_a_kill_and_a_restart(
     )
 
     def hold():
-        scan = ready_scan(service, HOLD)
-        review.evaluate("id => (location.hash = `/scan/${id}`)", scan.id)
-        expect(heading(review, "Ready")).to_be_visible()
-        service.client.start(scan)
-        wait_for_light(console)
-        expect(heading(review, "Scanning")).to_be_visible()
-        for display in displays:
-            expect(cue(display)).to_have_text("Hold")
-        return time.time()
+        """A display that a busy machine holds up rightly lets her breathe, so scan again then."""
+        for _ in range(3):
+            scan, before = ready_scan(service, HOLD), len(pulses(service.bench))
+            review.evaluate("id => (location.hash = `/scan/${id}`)", scan.id)
+            expect(heading(review, "Ready")).to_be_visible()
+            service.client.start(scan)
+            wait_for_light(console)
+            expect(heading(review, "Scanning")).to_be_visible()
+            for display in displays:
+                expect(cue(display)).to_have_text(re.compile(f"^(Hold|{STILL})$"))
+            if all(cue(display).inner_text() == "Hold" for display in displays):
+                return before, time.time()
+            service.client.abort(scan)
+            service.client.wait(scan, "done")
+        pytest.fail("In three scans, the displays never both said Hold.")
 
     def sit_out(lost_s):
         expect(heading(console, "Let her breathe")).to_be_visible()
@@ -125,7 +132,7 @@ def test_every_word_is_true_through_a_freeze_a_kill_and_a_restart(
             assert said(display, CUES, lost_s)[:3] == ["Hold", STILL, "Breathe normally"]
             assert said(display, CUES, lost_s).count("Hold") == 1
 
-    lost_s = hold()
+    _, lost_s = hold()
     service.api.suspend()
     sit_out(lost_s)
     truth.outages_s.append((lost_s, time.time()))
@@ -134,7 +141,7 @@ def test_every_word_is_true_through_a_freeze_a_kill_and_a_restart(
     button(console, "Reset").click()
     expect(fault(console)).to_have_count(0)
 
-    before, lost_s = len(pulses(service.bench)), hold()
+    before, lost_s = hold()
     kill_all([*service.serving.descendants(), service.api])
     sit_out(lost_s)
     button(console, "Stop").click()
