@@ -5,8 +5,7 @@
 The three run throughout, at normal priority, each as a program of its own. The copy reads from the
 scans' drive, and writes to it as fast as the system allows. A client watches each scan's preview.
 Each scan is read back whole, and compared pulse by pulse with what the bench saw at the skin.
-The bench gets the instrument's raised priority, since a busy computer does not slow real devices.
-On Linux that takes root, or a limit of -10 on `nice`.
+The instrument and the bench raise their own. On Linux that takes root, or a limit of -10 on `nice`.
 It runs for about 10 minutes, and needs room for the file, its copy and one scan.
 """
 
@@ -30,7 +29,6 @@ from benchmarks.service_support import (
     under,
     warm_service,
 )
-from ringscan_api.priority import raise_priority
 
 BUSY_PROCESSES = 2
 MAX_MEMORY_MB = 500
@@ -43,7 +41,6 @@ def main():
     options, scans = parser.parse_args(), []
     with warm_service(options) as service, ExitStack() as stack:
         loaded_imaging_of(service)
-        raise_priority(service.bench.pid)
         instrument = instrument_of(service)
         nice = instrument.nice()
         copied_bytes = stack.enter_context(file_copy(options.copy_gb, options.folder))

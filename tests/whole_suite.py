@@ -9,7 +9,7 @@ import subprocess
 import sys
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from ringscan_api.priority import lower_priority, lower_session_priority
+from ringscan_drivers.priority import lower_priority, lower_session_priority
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "tests.shares", "--no-loadscope-reorder"]
 REAL_TIME = ["-m", "realtime", "-n", "3"]

@@ -19,8 +19,8 @@ from ringscan_acquisition.messages import (
     ToInstrument,
     Update,
 )
-from ringscan_api.priority import raise_priority
 from ringscan_drivers.children import python_module, start_child
+from ringscan_drivers.priority import HIGH_NICE, raise_priority
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class InstrumentProcess:
         self._process = start_child(python_module("ringscan_acquisition.instrument"))
         for serve, pipe in ((self._read, self._process.stdout), (self._write, self._process.stdin)):
             threading.Thread(target=serve, args=(pipe,), name="pipe", daemon=True).start()
-        threading.Thread(target=raise_priority, args=(self._process.pid,), daemon=True).start()
+        threading.Thread(target=self._raise_priority, daemon=True).start()
 
     def send(self, message: ToInstrument) -> None:
         self._outbox.put(message)
@@ -79,6 +79,14 @@ class InstrumentProcess:
         deadline_s = self._loop.time() + _DYING_S
         while self.exit_status is None and self._loop.time() < deadline_s:
             await asyncio.sleep(0.005)
+
+    def _raise_priority(self) -> None:
+        if not raise_priority(self._process.pid):
+            logger.warning(
+                "This user may not raise the instrument's priority, so busy programs can make a "
+                "scan fail. Allow the user a nice value of %d.",
+                HIGH_NICE,
+            )
 
     def _read(self, pipe: IO[bytes]) -> None:
         # The loop refuses calls once it has closed, and by then nobody is listening.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ringscan.doctor.findings import Finding
-from ringscan_api.priority import may_raise_priority
+from ringscan_drivers.priority import may_raise_priority
 
 
 def check_computer() -> Iterator[Finding]:

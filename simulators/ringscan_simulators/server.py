@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ringscan_drivers.children import take_standard_input
+from ringscan_drivers.priority import raise_priority
 from ringscan_simulators import forward
 from ringscan_simulators.control import ControlServer
 from ringscan_simulators.errors import BenchError
@@ -41,6 +42,8 @@ def serve(
             f"Cannot listen on port {control_port}: {error.strerror}. Choose another control port."
         ) from error
     forward.prepare(settings)
+    # Real devices never wait for the processor. If this is not allowed, the service says so.
+    raise_priority(os.getpid())
     # By default a busy thread keeps the interpreter for 5 ms, which a serial reply would wait out.
     sys.setswitchinterval(0.0005)
     live.spawn(control.serve_forever)

@@ -19,8 +19,8 @@ from ringscan.doctor.examine import PATIENCE_S, examine_devices
 from ringscan.doctor.rig_checks import check_rig
 from ringscan_acquisition.rig_file import load_rig, parse_rig, state_dir
 from ringscan_api.claims import claim_rig
-from ringscan_api.priority import may_raise_priority
 from ringscan_drivers.devices.lakeshore import LakeShore224Thermometer
+from ringscan_drivers.priority import may_raise_priority
 from ringscan_drivers.settings import DeviceSettings
 from ringscan_simulators.faults import FAULTS
 from ringscan_simulators.process import run_bench

@@ -11,11 +11,11 @@ from subprocess import PIPE
 
 from ringscan_acquisition.phases import Phase
 from ringscan_api.documents import Snapshot
-from ringscan_api.priority import lower_priority
 from ringscan_api.results.shelf import SHELF
 from ringscan_api.study.errors import StudyError, as_study_errors
 from ringscan_api.study.folder import Study
 from ringscan_api.study.transfers import log_transfers
+from ringscan_drivers.priority import lower_priority
 from ringscan_imaging.pacs.outbox import Outbox, PacsError, Transfer
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import IO
 
-from ringscan_api.priority import lower_priority, lower_session_priority
 from ringscan_api.results.messages import (
     Advanced,
     Call,
@@ -23,6 +22,7 @@ from ringscan_api.results.messages import (
     ToWorker,
 )
 from ringscan_drivers.children import python_module, start_child
+from ringscan_drivers.priority import lower_priority, lower_session_priority
 from ringscan_imaging.errors import ImagingError
 
 GIVE_WAY_S = 2.0

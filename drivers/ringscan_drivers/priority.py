@@ -1,6 +1,7 @@
-"""Sets a child's claim on the processor and the disk."""
+"""Sets a process's claim on the processor and the disk."""
 
 import logging
+import os
 import sys
 import threading
 import time
@@ -12,7 +13,7 @@ import psutil
 logger = logging.getLogger(__name__)
 
 _LOW_NICE = 10
-_HIGH_NICE = -10
+HIGH_NICE = -10
 _MILD_NICE = 3
 _TRIES = 20
 _RETRY_S = 0.11
@@ -20,27 +21,24 @@ _RETRY_S = 0.11
 _instrument_goes_first = threading.Event()
 
 
-def raise_priority(pid: int) -> None:
-    """For the instrument, which leads a session of its own. It may block for a moment.
+def raise_priority(pid: int) -> bool:
+    """For the instrument and the bench. False if this user may not. It may block for a moment.
 
     A full-size scan needs nearly half a core, which is more than an equal share of a busy computer.
     """
-    with suppress(psutil.NoSuchProcess):
+    with suppress(psutil.NoSuchProcess, ProcessLookupError):
         process = psutil.Process(pid)
         try:
             if sys.platform == "win32":
                 process.nice(psutil.HIGH_PRIORITY_CLASS)
             else:
-                process.nice(min(process.nice(), _HIGH_NICE))
-                _set_session_nice(pid, _HIGH_NICE)
+                _set_nice_of_threads(process, min(process.nice(), HIGH_NICE))
+                if os.getsid(pid) == pid:  # Any other session is the user's terminal.
+                    _set_session_nice(pid, HIGH_NICE)
         except psutil.AccessDenied:
-            logger.warning(
-                "This user may not raise the instrument's priority, so busy programs can make a "
-                "scan fail. Allow the user a nice value of %d.",
-                _HIGH_NICE,
-            )
-        else:
-            _instrument_goes_first.set()
+            return False
+        _instrument_goes_first.set()
+    return True
 
 
 def may_raise_priority() -> bool:
@@ -50,7 +48,7 @@ def may_raise_priority() -> bool:
     process = psutil.Process()
     usual = process.nice()
     try:
-        process.nice(min(usual, _HIGH_NICE))
+        process.nice(min(usual, HIGH_NICE))
     except psutil.AccessDenied:
         return False
     process.nice(usual)
@@ -77,6 +75,15 @@ def lower_session_priority(pid: int, lowered: bool) -> None:
     """
     nice = _MILD_NICE if _instrument_goes_first.is_set() else _LOW_NICE
     _set_session_nice(pid, nice if lowered else 0)
+
+
+def _set_nice_of_threads(process: psutil.Process, nice: int) -> None:
+    """On Linux each thread has its own, which a new thread inherits."""
+    process.nice(nice)
+    if sys.platform == "linux":
+        for thread in process.threads():
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(thread.id).nice(nice)
 
 
 def _set_session_nice(pid: int, nice: int) -> None:
