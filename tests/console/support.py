@@ -14,6 +14,7 @@ from ringscan.service.launcher import service_process
 from ringscan.testing import Bench
 from ringscan_simulators.process import run_bench
 from ringscan_simulators.settings import BenchSettings
+from tests.console.transcript import STILL
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "chrome")
@@ -134,6 +135,20 @@ def start_and_escape(page):
     with page.expect_response("**/start"):
         button(page, "Start").click()
     page.keyboard.press("Escape")
+
+
+def start_a_hold(service, start, displays):
+    """Gives the scan of `start` once every display says Hold. One that a busy machine holds up
+    rightly lets her breathe for the rest of that scan, so another is started then."""
+    for _ in range(3):
+        scan = start()
+        for display in displays:
+            expect(cue(display)).to_have_text(re.compile(f"^(Hold|{STILL})$"))
+        if all(cue(display).inner_text() == "Hold" for display in displays):
+            return scan
+        service.client.abort(scan)
+        service.client.wait(scan, "done")
+    pytest.fail("In three scans, the displays never all said Hold.")
 
 
 def wait_for_light(page):

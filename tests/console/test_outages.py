@@ -1,6 +1,5 @@
 """The service dies or freezes in a breath-hold, with four screens watching."""
 
-import re
 import signal
 import time
 from contextlib import ExitStack, closing
@@ -24,6 +23,7 @@ from tests.console.support import (
     heading,
     light,
     ready_scan,
+    start_a_hold,
     wait_for_light,
 )
 from tests.console.transcript import (
@@ -99,22 +99,21 @@ def test_every_word_is_true_through_a_freeze_a_kill_and_a_restart(
         f"{service.url}/patient#token={service.client.add_token('w', 'display').token}"
     )
 
+    pulses_before = []
+
+    def start():
+        scan = ready_scan(service, HOLD)
+        pulses_before.append(len(pulses(service.bench)))
+        review.evaluate("id => (location.hash = `/scan/${id}`)", scan.id)
+        expect(heading(review, "Ready")).to_be_visible()
+        service.client.start(scan)
+        wait_for_light(console)
+        expect(heading(review, "Scanning")).to_be_visible()
+        return scan
+
     def hold():
-        """A display that a busy machine holds up rightly lets her breathe, so scan again then."""
-        for _ in range(3):
-            scan, before = ready_scan(service, HOLD), len(pulses(service.bench))
-            review.evaluate("id => (location.hash = `/scan/${id}`)", scan.id)
-            expect(heading(review, "Ready")).to_be_visible()
-            service.client.start(scan)
-            wait_for_light(console)
-            expect(heading(review, "Scanning")).to_be_visible()
-            for display in displays:
-                expect(cue(display)).to_have_text(re.compile(f"^(Hold|{STILL})$"))
-            if all(cue(display).inner_text() == "Hold" for display in displays):
-                return before, time.time()
-            service.client.abort(scan)
-            service.client.wait(scan, "done")
-        pytest.fail("In three scans, the displays never both said Hold.")
+        start_a_hold(service, start, displays)
+        return pulses_before[-1], time.time()
 
     def sit_out(lost_s):
         expect(heading(console, "Let her breathe")).to_be_visible()

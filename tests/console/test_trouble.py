@@ -14,6 +14,7 @@ from tests.console.support import (
     light,
     plan_visit,
     ready_scan,
+    start_a_hold,
     start_and_escape,
     wait_for_light,
 )
@@ -158,8 +159,8 @@ def test_silence_is_shown_within_two_seconds_and_leaves_nothing_safe(service, co
 def test_a_console_that_is_left_mid_hold_lets_her_breathe_for_good(service, open_console, context):
     page, display = open_console(), context.new_page()
     display.goto(f"{service.url}/patient")
-    scan = service.client.start(ready_scan(service, SWEEP | {"subject": "T-04", "duration_s": 50}))
-    expect(cue(display)).to_have_text("Hold")
+    plan = SWEEP | {"subject": "T-04", "duration_s": 50}
+    scan = start_a_hold(service, lambda: service.client.start(ready_scan(service, plan)), [display])
     page.goto("about:blank")
     expect(display.locator(".dial")).to_have_text(f"{STILL}Keep your goggles on")
     expect(display.get_by_role("status")).to_contain_text("Not connected")
