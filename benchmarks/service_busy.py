@@ -5,7 +5,8 @@
 The three run throughout, at normal priority, each as a program of its own. The copy reads from the
 scans' drive, and writes to it as fast as the system allows. A client watches each scan's preview.
 Each scan is read back whole, and compared pulse by pulse with what the bench saw at the skin.
-The instrument and the bench raise their own. On Linux that takes root, or a limit of -10 on `nice`.
+The instrument and the bench raise their priority.
+On Linux that takes root, or a limit of -10 on `nice`.
 It runs for about 10 minutes, and needs room for the file, its copy and one scan.
 """
 

@@ -31,7 +31,7 @@ SHARES = [
 Every other file is a share of its own, and comes after these."""
 
 
-def _share_of(test_id):
+def share_of(test_id):
     """Its place in the queue, and its name. The longest beginning that fits decides."""
     file = test_id.partition("::")[0]
     fitting = [
@@ -45,7 +45,7 @@ def _share_of(test_id):
 
 class _Scheduling(LoadScopeScheduling):
     def _split_scope(self, nodeid):
-        return str(_share_of(nodeid))
+        return str(share_of(nodeid))
 
 
 def pytest_xdist_make_scheduler(config, log):
@@ -68,4 +68,4 @@ def pytest_collection_modifyitems(items):
     for path in {item.path for item in items if item.get_closest_marker("realtime")}:
         assert _says_realtime(path), f"{path} must name its marker, or its tests would never run."
     yield
-    items.sort(key=lambda item: _share_of(item.nodeid))
+    items.sort(key=lambda item: share_of(item.nodeid))

@@ -1,25 +1,24 @@
 """What `make test` runs: the real-time tests, and the others in the time that those leave free.
 
-Arguments are passed on to both runs of pytest.
+Arguments are passed on to every run of pytest.
 """
 
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-import pytest
-
 from ringscan_drivers.priority import lower_priority, lower_session_priority
-from tests.pauses import watching_for_pauses
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "tests.shares", "--no-loadscope-reorder"]
-REAL_TIME = ["-m", "realtime", "-n", "3", "-o", "cache_dir=.pytest_cache/realtime"]
-"""A fourth worker would only take time from the other half, and margin from these. The cache
-is apart, so that the other half cannot overwrite its list of failures."""
+REAL_TIME = ["-m", "realtime", "-n", "3"]
+"""A fourth worker would only take time from the other half, and margin from these."""
 VIRTUAL = ["-m", "not realtime", "-n", "2", "--timeout", "1200"]
 """The timeout is on the wall clock, and these get only what is left of the processor."""
+TESTS_FAILED = 1
+"""The exit status of a pytest that ran to its end, with failures."""
 WARM_UP = "from ringscan_imaging.jobs.warm_up import warm_up; warm_up()"
 KEEP_MEMORY = (
     "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4294967296:"
@@ -30,20 +29,14 @@ The real-time tests keep the allocator that a lab has."""
 
 
 def run_in_real_time(arguments):
-    """A stopped processor stops the bench's devices, so ringscan rightly fails the scan."""
-    with watching_for_pauses() as pauses_s:
-        status = subprocess.run([*PYTEST, *REAL_TIME, "--cache-clear", *arguments]).returncode
-    if status != pytest.ExitCode.TESTS_FAILED:
-        return status
-    if not pauses_s:
-        print("No pause of the machine was seen, so these failures stand.", flush=True)
-        return status
-    print(
-        f"The machine stopped a processor for up to {max(pauses_s):.2f} s, so real time was not "
-        "kept. The tests that failed run once more, and must pass now.",
-        flush=True,
-    )
-    return subprocess.run([*PYTEST, *REAL_TIME, "--last-failed", *arguments]).returncode
+    """Failures that followed a pause of the machine get one more run."""
+    command = [*PYTEST, *REAL_TIME, *arguments]
+    with TemporaryDirectory() as folder:
+        to_repeat = Path(folder, "files")
+        run = subprocess.run([*command, "-p", "tests.pauses", f"--files-to-repeat={to_repeat}"])
+        if run.returncode == TESTS_FAILED and to_repeat.exists():
+            run = subprocess.run([*command, *to_repeat.read_text("utf-8").splitlines()])
+    return run
 
 
 def main(arguments):
@@ -66,7 +59,7 @@ def main(arguments):
             # Once, and not in each of the first services, beside its first scan.
             subprocess.run([sys.executable, "-c", WARM_UP], check=True)
             print("The real-time tests. The others are running too, and report below.", flush=True)
-            real_time_status = run_in_real_time(arguments)
+            real_time = run_in_real_time(arguments)
             print("The tests on the virtual clock.", flush=True)
             virtual.wait()
         finally:
@@ -74,7 +67,7 @@ def main(arguments):
                 os.killpg(virtual.pid, signal.SIGTERM)
         report.seek(0)
         sys.stdout.buffer.write(report.read())
-    return real_time_status or virtual.returncode
+    return real_time.returncode or virtual.returncode
 
 
 if __name__ == "__main__":

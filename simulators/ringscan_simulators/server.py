@@ -42,7 +42,7 @@ def serve(
             f"Cannot listen on port {control_port}: {error.strerror}. Choose another control port."
         ) from error
     forward.prepare(settings)
-    # Real devices never wait for the processor. If this is not allowed, the service says so.
+    # Real devices never wait for the processor. Without permission, an idle computer will do.
     raise_priority(os.getpid())
     # By default a busy thread keeps the interpreter for 5 ms, which a serial reply would wait out.
     sys.setswitchinterval(0.0005)
