@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
+import pytest
+
 from ringscan_drivers.priority import lower_priority, lower_session_priority
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "tests.shares", "--no-loadscope-reorder"]
@@ -17,8 +19,6 @@ REAL_TIME = ["-m", "realtime", "-n", "3"]
 """A fourth worker would only take time from the other half, and margin from these."""
 VIRTUAL = ["-m", "not realtime", "-n", "2", "--timeout", "1200"]
 """The timeout is on the wall clock, and these get only what is left of the processor."""
-TESTS_FAILED = 1
-"""The exit status of a pytest that ran to its end, with failures."""
 WARM_UP = "from ringscan_imaging.jobs.warm_up import warm_up; warm_up()"
 KEEP_MEMORY = (
     "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4294967296:"
@@ -34,7 +34,7 @@ def run_in_real_time(arguments):
     with TemporaryDirectory() as folder:
         to_repeat = Path(folder, "files")
         run = subprocess.run([*command, "-p", "tests.pauses", f"--files-to-repeat={to_repeat}"])
-        if run.returncode == TESTS_FAILED and to_repeat.exists():
+        if run.returncode == pytest.ExitCode.TESTS_FAILED and to_repeat.exists():
             run = subprocess.run([*command, *to_repeat.read_text("utf-8").splitlines()])
     return run
 
